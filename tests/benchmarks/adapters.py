@@ -39,7 +39,7 @@ def opencv(adapter, images):
 
 def colmap(adapter, images):
     found = [adapter.extractor.extract_from_uint8_array(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) for image in images]
-    pairs = adapter.matcher.match(*found[0], *found[1])
+    pairs = adapter._matcher_for(max(len(found[0][0]), len(found[1][0]))).match(*found[0], *found[1])
     return np.array([(found[0][0][i].x, found[0][0][i].y, found[1][0][j].x, found[1][0][j].y) for i, j in pairs])
 
 

@@ -1,4 +1,9 @@
-"""What every built-in matcher must do: with its real weights where they are here, and otherwise with random ones."""
+"""What every built-in matcher must do: with its real weights where they are here, and otherwise with random ones.
+
+With MATCHBENCH_TEST_DEVICE=cuda it runs on the GPU, and every test in every precision.
+"""
+
+import os
 
 import numpy as np
 import pytest
@@ -9,6 +14,7 @@ from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.catalogue import resolve, survey
 from matchbench.matchers.running import load
 
+DEVICE = os.environ.get("MATCHBENCH_TEST_DEVICE", "cpu")
 REAL = {found.name for found in survey() if found.ready}
 LEARNED = [name for name, builtin in BUILTINS.items() if builtin.sources]
 
@@ -29,9 +35,11 @@ def ready(request, tmp_path_factory):
         path.unlink()
 
 
-@pytest.fixture(scope="module")
-def matcher(ready):
-    return load(ready, "cpu", ready.info.precisions[0], threads=1)
+@pytest.fixture(scope="module", params=[0] if DEVICE == "cpu" else [0, 1, 2], ids="precision{}".format)
+def matcher(ready, request):
+    if request.param >= len(ready.info.precisions):
+        pytest.skip("has no further precision")
+    return load(ready, DEVICE, ready.info.precisions[request.param], threads=1)
 
 
 @pytest.fixture
@@ -80,15 +88,15 @@ def test_images_with_nothing_to_match_do_no_harm(matcher, photo, kind):
 
 
 @pytest.mark.parametrize("precision", ["native", "fp32", "mp", "fp16"])
-def test_each_precision_is_what_it_says_or_is_unsupported(ready, matcher, photo, precision):
+def test_each_precision_is_what_it_says_or_is_unsupported(ready, photo, precision):
     if precision not in ready.info.precisions:
         with pytest.raises(Unsupported, match=precision):
-            load(ready, "cpu", precision, threads=1)
+            load(ready, DEVICE, precision, threads=1)
         return
-    running = matcher if precision == matcher.precision else load(ready, "cpu", precision, threads=1)
+    running = load(ready, DEVICE, precision, threads=1)
     image = crop(photo, 180, 60, 64, 64)
     observed = running.observe(image, image)
-    assert observed.device == "cpu"
+    assert observed.device == (DEVICE if ready.info.name in LEARNED else running.matcher.device)
     if precision == "native":
         assert observed.dtypes is None
     elif precision == "fp32":

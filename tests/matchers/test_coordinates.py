@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from matchbench.errors import UserError
+
 torch = pytest.importorskip("torch")
 from matchbench.matchers.adapters.dense import Dense  # noqa: E402
 from matchbench.matchers.adapters.mast3r import Mast3r  # noqa: E402
@@ -32,7 +34,7 @@ def test_the_corners_of_a_resized_image_map_to_the_corners(name, width, precisio
         sizes = [data[f"image{side}"].shape[:1:-1] for side in (0, 1)]
         return {f"keypoints{side}": torch.tensor([(0, 0), size]) - 0.5 for side, size in enumerate(sizes)}
 
-    points = without_network(getattr(loftr, name), precision, model=corners).match(*IMAGES)
+    points = loftr.SemiDense.match(without_network(getattr(loftr, name), precision, model=corners), *IMAGES)
     np.testing.assert_array_equal(points, CORNERS)
 
 
@@ -43,6 +45,9 @@ def test_a_warp_in_half_precision_is_scaled_in_a_wider_one():
     np.testing.assert_array_equal(matcher.match(*IMAGES), CORNERS)
     matcher.warp = lambda *_: (warp, torch.zeros(2))
     assert len(matcher.match(*IMAGES)[0]) == 0
+    matcher.warp = lambda *_: (warp, torch.tensor([1, torch.nan]))
+    with pytest.raises(UserError, match="not finite in mp"):
+        matcher.match(*IMAGES)
 
 
 @pytest.mark.parametrize("shape", [(313, 471, 3), (339, 257, 3), (160, 160, 3)])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -116,7 +117,7 @@ def test_doctor_names_the_gpu_and_the_remedy(python):
         assert text in shown
 
 
-def test_check_gpu_passes_what_is_right_and_fails_what_is_not(python, tmp_path):
+def test_check_gpu_passes_what_is_right_and_gives_both_energies_where_they_differ(python, tmp_path):
     script = """
 from matchbench.runner.resources import gpu_check
 from matchbench.cli.check_gpu import check_gpu
@@ -125,5 +126,10 @@ check_gpu()"""
     done = python(script, fault="counter")
     for line in ("passed   Allocation outside torch: CUPTI saw 512.0", "passed   Synch", "passed   Out of memory"):
         assert line in done.stdout
-    assert "FAILED   Energy" in done.stdout and done.returncode
+    integrated, counted = re.search(
+        r"warning  Energy: ([\d.]+) J .* and ([\d.]+) J by the counter", done.stdout
+    ).groups()
+    assert float(counted) == pytest.approx(2 * float(integrated), rel=0.1) and done.returncode == 0
     assert (tmp_path / "gpu-check/cupti-driver.bin").stat().st_size == 256
+    failing = python(script, fault="drop")
+    assert "FAILED   Allocation outside torch" in failing.stdout and failing.returncode

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-MARKS = {True: "passed", False: "FAILED", None: "skipped"}
-
 
 def check_gpu(
     device: Annotated[str, typer.Option(help="cuda, or cuda:1 for the second GPU.")] = "cuda",
@@ -29,8 +27,8 @@ def check_gpu(
     failed = []
     with machine_lock(True, typer.echo):
         for check in gpu_check.check_gpu(device, output):
-            typer.echo(f"{MARKS[check.passed]:8} {check.name}: {check.text}")
-            failed += [check.name] if check.passed is False else []
+            typer.echo(f"{check.result.replace('failed', 'FAILED'):8} {check.name}: {check.text}")
+            failed += [check.name] if check.result == "failed" else []
     typer.echo(f"The raw records are in {output}.")
     if failed:
         raise UserError(f"Do not rely on this GPU's figures until these checks pass: {', '.join(failed)}.")

@@ -30,7 +30,7 @@ class Ready:
     libraries: dict[str, str]  # the versions that can change its results
     files: tuple[Path, ...] = ()  # a user's code and checkpoints
     sparse: bool = False  # has extract and match_features
-    gpu: bool = True  # may use a GPU if given one
+    gpu: bool = True  # may use a GPU; a machine clears this where it cannot
     memory_gib: float = 2.0  # rough upper need of one worker at 1024 px
     weights: tuple[Path, ...] = ()  # a built-in matcher's checkpoints, in the order of info.checkpoints
     call_s: float = 1.0  # rough time for one pair at 1024 px on one CPU thread

@@ -62,6 +62,7 @@ def resolve_user(spec: str) -> Ready:
         files=files,
         root=Path(os.path.commonpath([import_root, *files])) if import_root else None,
         sparse=sparse,
+        gpu=getattr(cls, "device", None) != "cpu",
     )
 
 

@@ -12,6 +12,7 @@ PROBES = {
     "pycolmap": "import pycolmap as m; cuda = m.has_cuda",
 }
 WITH_CUDA = ", with CUDA"
+LIBRARY_OF = {"orb": "OpenCV", "sift-colmap": "COLMAP"}  # matchers that use a GPU only in a CUDA build
 
 
 def build(module: str, folder: Path | None = None) -> str:

@@ -75,6 +75,8 @@ class Ledger:
 
 def load_library() -> Any:
     """The copy that is already loaded, if torch has brought one, since two copies collide."""
+    if sys.platform != "linux":
+        raise Unmeasurable("The GPU memory meter needs Linux.")
     loaded = re.findall(r"/.*/libcupti[^/\n]*\.so[^/\n]*$", read(Path("/proc/self/maps")), re.MULTILINE)
     wheels = [file for folder in sys.path for file in sorted(Path(folder).glob("nvidia/*/lib/libcupti.so.*"))]
     toolkit = [

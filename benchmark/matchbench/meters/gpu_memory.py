@@ -34,6 +34,13 @@ class GpuMemory:
         except Unmeasurable as problem:
             self.problem = problem
 
+    def empty_cache(self) -> None:
+        """Makes torch return the blocks that it keeps from earlier, perhaps larger, images."""
+        self._synchronise()
+        if torch_cuda := _torch_cuda():
+            sys.modules["torch"]._C._cuda_clearCublasWorkspaces()  # one may lie in a large block, and hold on to it
+            torch_cuda.empty_cache()
+
     def start(self) -> None:
         self._close_interval()
         if torch_cuda := _torch_cuda():

@@ -4,7 +4,6 @@ from math import log
 
 from matchbench.matchers.catalogue import Ready
 from matchbench.records.platform import Platform
-from matchbench.runner.machines import Machine
 from matchbench.study.results import Results
 
 SCORE_S = 0.06  # OpenCV's RANSAC, over easy and hard pairs
@@ -29,6 +28,6 @@ def has_energy_sensor(platform: Platform) -> bool:
     return any("not measured" not in value for label, value in platform.sensors.items() if label.endswith("energy"))
 
 
-def guessed_call_s(machine: Machine, matcher: Ready, resolution: int) -> float:
-    speedup = GPU_SPEEDUP if matcher.gpu and machine.device != "cpu" else 1
+def guessed_call_s(matcher: Ready, resolution: int) -> float:
+    speedup = GPU_SPEEDUP if matcher.gpu else 1
     return matcher.call_s * (resolution / 1024) ** 2 / speedup

@@ -14,7 +14,7 @@ OUT_OF_MEMORY = re.compile(
         [
             r"out[ _]?of[ _]?memory",  # torch, CUDA, MPS, TensorRT
             r"can(?:'|no)t allocate memory(?! in static TLS)",  # torch on a CPU, and ENOMEM; the other is a linker's
-            r"(?:insufficient|not enough) memory",  # OpenCV; torch on Windows
+            r"(?:insufficient|not enough) (?:GPU )?memory",  # OpenCV, COLMAP; torch on Windows
             r"(?:failed|unable) to allocate (?:memory|\d)",  # ONNX Runtime, OpenCV, NumPy
             r"ALLOC(?:ATION)?_FAILED|cudaErrorMemoryAllocation",  # cuBLAS, cuDNN, cuFFT, cuSOLVER
             r"bad_alloc|bad allocation|memory allocation of \d+ bytes failed|\bMemoryError",  # C++, Rust, Python
@@ -26,6 +26,7 @@ OUT_OF_MEMORY = re.compile(
 )
 JETSON_REFUSAL = re.compile(r"NvMapMem\w+.*error 12")  # sometimes harmless, so it counts only beside a failure
 FROM_CUDA = re.compile(r"cuda|cudnn|cublas", re.IGNORECASE)
+COLMAP_REFUSAL = re.compile("Not enough GPU memory")  # it is logged, and the call then fails without a cause
 CHILD_KILLED = re.compile(r"SIGKILL|(?:status|code) (?:137|-9)\b|BrokenProcessPool")
 LAST_WORDS = 12  # lines of output; an earlier message was survived
 STACK_FRAME = re.compile(r"\s+@ |\s+File |frame #")
@@ -52,7 +53,7 @@ def describe_exception(error: BaseException) -> tuple[Status, str]:
 
 def reconsider(status: Status, reason: str, output: str, kernel_killed: bool) -> Status:
     """For an exception whose cause only the parent can see. `kernel_killed`: `kernel_kills` has grown meanwhile."""
-    refused = JETSON_REFUSAL.search(output) and FROM_CUDA.search(reason)
+    refused = COLMAP_REFUSAL.search(output) or (JETSON_REFUSAL.search(output) and FROM_CUDA.search(reason))
     return "oom" if status == "failed" and (refused or (kernel_killed and CHILD_KILLED.search(reason))) else status
 
 

@@ -1,6 +1,7 @@
 """Where work runs: this machine, or a cluster's like workers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import psutil
 from matchbench.errors import UserError
 from matchbench.matchers import catalogue
 from matchbench.matchers.catalogue import Ready
+from matchbench.meters import builds, cuda
 from matchbench.meters.platform import detect_platform
 from matchbench.records.platform import Platform
 from matchbench.runner.accuracy.lanes import Lane, LocalLane
@@ -40,6 +42,12 @@ class LocalMachine:
         return {entry.name: "" if entry.ready else entry.needs for entry in catalogue.survey(self._sweep.weights)}
 
     def resolve(self, spec: str) -> Ready:
+        ready = self._resolve(spec)
+        library = builds.LIBRARY_OF.get(ready.info.name)
+        can_use_cuda = not library or self.platform.software.get(f"{library} build", "").endswith(builds.WITH_CUDA)
+        return replace(ready, gpu=ready.gpu and can_use_cuda and self.device != "cpu")
+
+    def _resolve(self, spec: str) -> Ready:
         if not catalogue.needs_worker(spec):
             return catalogue.resolve(spec, self._sweep.weights)
         try:
@@ -50,8 +58,8 @@ class LocalMachine:
         return ready
 
     def lanes(self) -> Sequence[Lane]:
-        free_gib = psutil.virtual_memory().available / 2**30
-        return [LocalLane(free_gib, self._sweep.timeout) for _ in range(self._sweep.parallel)]
+        free_gib, gpu = psutil.virtual_memory().available / 2**30, cuda.find_gpu(self.device)
+        return [LocalLane(free_gib, gpu.uuid if gpu else "", self._sweep.timeout) for _ in range(self._sweep.parallel)]
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
         return measure(job, notify)

@@ -173,7 +173,7 @@ class _Planner:
         measured = measured_call_s(self.results, machine.platform.name, matcher.info.name, resolution)
         if measured is None:
             self.plan.guessed.add(matcher.info.name)
-        return measured or guessed_call_s(machine, matcher, resolution)
+        return measured or guessed_call_s(matcher, resolution)
 
 
 def _origin(task: Task, pairs_digest: str, machine: Machine, matcher: Ready, resolution: int, precision: str) -> Origin:

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from PIL import Image as Picture
 
+from matchbench.errors import UserError
 from matchbench.matchers.adapters.network import Network, Size, Tensor, rescaled, to_points
 from matchbench.matchers.interface import Image, Points, Settings, Shape, no_points
 
@@ -27,7 +28,9 @@ class Dense(Network):
     def match(self, image0: Image, image1: Image) -> tuple[Points, Points]:
         warp, certainty = self.warp(Picture.fromarray(image0), Picture.fromarray(image1))
         with torch.inference_mode():
-            certainty = certainty.float().nan_to_num()  # half precision can overflow
+            certainty = certainty.float()
+            if not (certainty.isfinite().all() and warp.isfinite().all()):
+                raise UserError(f"The network's output is not finite in {self.precision}.")
             if not certainty.any():
                 return no_points()
             sampled = to_points(self.model.sample(warp.float(), certainty, self.samples)[0])

@@ -8,7 +8,7 @@ import torch
 from PIL import Image as Picture
 
 from matchbench.matchers.adapters.dense import Dense
-from matchbench.matchers.adapters.network import Tensor, read_weights
+from matchbench.matchers.adapters.network import Tensor, in_float32, read_weights
 from matchbench.matchers.adapters.vendored import import_vendored
 from matchbench.matchers.interface import Settings, Shape
 
@@ -24,6 +24,11 @@ class Dkm(Dense):
         # The copy drops ResNet's unused classifier.
         model.load_state_dict({k: v for k, v in read_weights(weights).items() if not k.startswith("encoder.net.fc.")})
         self.model = self.place(model)
+        # These two overflow in half precision. RoMa's authors keep their Gaussian process in FP32 too.
+        for process in model.decoder.gps.values():
+            process.forward = in_float32(process.forward, self.device)
+        correlation = import_vendored("gim", "dkm.utils.local_correlation").local_correlation
+        import_vendored("gim", "dkm.models.dkm").local_correlation = in_float32(correlation, self.device)
         self._mean, self._deviation = torch.tensor(IMAGENET, device=self.device)[..., None, None]
         self._forward, model.forward_symmetric = model.forward_symmetric, self._forward_on_pictures
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 from kornia.feature.efficient_loftr import efficient_loftr
+from kornia.feature.efficient_loftr.utils.position_encoding import RoPEPositionEncodingSine
 from kornia.feature.loftr import loftr
 
 from matchbench.matchers.adapters.network import Network, Size, Tensor, floored, read_weights, rescaled, to_points
@@ -51,10 +52,30 @@ class Eloftr(SemiDense):
         super().__init__(device, precision)
         config = _configured(efficient_loftr.default_cfg, settings)
         config["mp"] = precision == "mp" and self.device.type == "cuda"  # there, it overrides the caller's autocast
-        config["coarse"]["npe"] = settings["position_encoding"]
+        self.trained_side = self._encoded_side = settings["trained_side"]
+        config["coarse"]["npe"] = [self.trained_side] * 4
         model = efficient_loftr.EfficientLoFTR(None, config)
         model.load_state_dict({self.renamed(name): tensor for name, tensor in read_weights(weights).items()})
         self.model = self.place(efficient_loftr.reparameter(model))
+        if precision != "fp32":  # the authors zero what has overflowed after these two stages, and kornia does not
+            for stage in (model.loftr_coarse, model.fine_preprocess):
+                stage.register_forward_hook(lambda _, __, maps: tuple(m.masked_fill(m.isnan(), 0) for m in maps))
+
+    def match(self, image0: Image, image1: Image) -> tuple[Points, Points]:
+        self._encode_positions(
+            max(self.trained_side, *self.network_size(image0.shape), *self.network_size(image1.shape))
+        )
+        return super().match(image0, image1)
+
+    def _encode_positions(self, side: int) -> None:
+        """As the authors do, scales the positions in a larger image down to the range seen in training."""
+        if side != self._encoded_side:
+            sizes = [self.trained_side, self.trained_side, side, side]
+            for layer in self.model.loftr_coarse.layers:
+                if layer.rope:
+                    encoding = RoPEPositionEncodingSine(self.model.config["coarse"]["d_model"], npe=sizes)
+                    layer.rope_pos_enc = self.place(encoding)
+            self._encoded_side = side
 
     def renamed(self, name: str) -> str:
         return name

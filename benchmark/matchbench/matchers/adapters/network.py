@@ -58,6 +58,19 @@ class _SampleInFloat32(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         return func(*args, **(kwargs or {}))
 
 
+def in_float32(function: Callable[..., Tensor], device: Any) -> Callable[..., Tensor]:
+    """Keeps a step that would overflow out of autocast."""
+
+    def widened(value: Any) -> Any:
+        return value.float() if torch.is_tensor(value) else value
+
+    def call(*arguments: Any, **options: Any) -> Tensor:
+        with torch.autocast(device.type, enabled=False):
+            return function(*map(widened, arguments), **{name: widened(value) for name, value in options.items()})
+
+    return call
+
+
 def read_weights(path: Path, entry: str | None = None) -> Mapping[str, Tensor]:
     """The tensors of a checkpoint, or of one entry in it. No code in the file is run."""
     if path.suffix == ".safetensors":

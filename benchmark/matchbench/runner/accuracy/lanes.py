@@ -26,8 +26,9 @@ class LaneLost(Exception):
 
 
 class Lane(Protocol):
-    host: str  # lanes on one host share its memory and its GPU
+    host: str  # lanes on one host share its memory
     memory_gib: float  # free on that host
+    gpu: str  # the UUID of the GPU that its jobs use, or empty
 
     def run(self, job: MatchJob) -> Iterator[Matched]:
         """Yields the job's pairs in order. It may stop early, and is then given the rest again."""
@@ -42,8 +43,8 @@ class Lane(Protocol):
 class LocalLane:
     host = "local"
 
-    def __init__(self, memory_gib: float, timeout_s: float) -> None:
-        self.memory_gib = memory_gib
+    def __init__(self, memory_gib: float, gpu: str, timeout_s: float) -> None:
+        self.memory_gib, self.gpu = memory_gib, gpu
         self._timeout_s = timeout_s
         self._worker: Worker | None = None
 
@@ -118,7 +119,9 @@ class Dispatcher:
                     lane.rest()
         except LaneLost as lost:
             self._notify(f"{lost} Its pairs go to the other workers.")
-            self._lanes.remove(lane)
+            with self._changed:
+                self._lanes.remove(lane)
+                self._changed.notify_all()
         except BaseException as error:
             self._stop(error)
         finally:
@@ -157,18 +160,22 @@ class Dispatcher:
                     order = next((order for order in fitting if order.job.model == model), fitting[0])
                     self._waiting.remove(order)
                     self._running[lane] = order
+                    self._changed.notify_all()
                     return order
-                if not self._running:
+                if not self._running and not self._waiting:
+                    self._changed.notify_all()
                     break
                 lane.rest()
                 self._changed.wait()
         return None
 
     def _fits(self, lane: Lane, order: Order) -> bool:
+        # Each GPU is fed by one lane, which keeps its model loaded from one job to the next.
+        if order.job.matcher.gpu and lane is not next(other for other in self._lanes if other.gpu == lane.gpu):
+            return False
         together = [order, *(running for other, running in self._running.items() if other.host == lane.host)]
         return len(together) == 1 or (
             not any(each.alone for each in together)
-            and sum(each.job.matcher.gpu and each.job.device != "cpu" for each in together) <= 1
             and sum(each.job.matcher.memory_gib for each in together) <= lane.memory_gib
         )
 

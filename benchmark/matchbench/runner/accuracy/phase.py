@@ -56,7 +56,8 @@ def _orders(plan: Plan, todo: dict[Collector, list[int]], pictures: Pictures, la
         task, matcher, origin = collector.work.task, collector.work.matcher, collector.work.blank.origin
         if not matcher:
             continue
-        for share in shares(task, todo[collector], len(lanes), matcher.sparse):
+        count = len({lane.gpu for lane in lanes}) if matcher.gpu else len(lanes)
+        for share in shares(task, todo[collector], count, matcher.sparse):
             files = tuple(PairFiles(pair, *pictures.of_pair(task.pairs[pair], origin.resolution)) for pair in share)
             job = MatchJob(matcher, origin.precision, plan.machines[0].device, files, plan.sweep.max_ms)
             orders.append(Order(job, collector))

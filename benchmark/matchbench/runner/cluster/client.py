@@ -90,7 +90,7 @@ class _Node:
 class _RemoteLane:
     def __init__(self, node: _Node, parcels: dict[str, remote.Parcel]) -> None:
         self._node, self._parcels, self._interrupted = node, parcels, False
-        self.host, self.memory_gib = node.probe.host, node.probe.memory_gib
+        self.host, self.memory_gib, self.gpu = node.probe.host, node.probe.memory_gib, node.probe.gpu
 
     def run(self, job: MatchJob) -> Iterator[Matched]:
         pictures: dict[Path, bytes] = {}

@@ -44,14 +44,14 @@ class Probe(NamedTuple):
     device: str
     host: str
     memory_gib: float
+    gpu: str
     needs: dict[str, str]
 
 
 def probe(sweep: Sweep) -> Probe:
     machine = LocalMachine(sweep)
-    return Probe(
-        machine.platform, machine.device, socket.gethostname(), machine.lanes()[0].memory_gib, machine.survey()
-    )
+    lane = machine.lanes()[0]
+    return Probe(machine.platform, machine.device, socket.gethostname(), lane.memory_gib, lane.gpu, machine.survey())
 
 
 def resolve(sweep: Sweep, parcel: Parcel) -> Ready:

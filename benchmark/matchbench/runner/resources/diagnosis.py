@@ -61,7 +61,7 @@ def _libraries(platform: Platform, machine: Machine, device: str) -> Iterator[Fi
         yield Finding("warning", "OpenCV", f"A plain build hides the CUDA build in {folder}.", remedy)
     if not machine.gpu:
         return
-    for topic, matcher in (("OpenCV", "orb"), ("COLMAP", "sift-colmap")):
+    for matcher, topic in builds.LIBRARY_OF.items():
         build = platform.software.get(f"{topic} build")
         if build and build.endswith(builds.WITH_CUDA):
             yield Finding("ok", topic, f"{build}.")

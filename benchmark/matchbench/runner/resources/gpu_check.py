@@ -7,7 +7,7 @@ from ctypes import byref, c_size_t, c_ubyte, c_uint64, c_void_p
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from matchbench.errors import UserError
 from matchbench.files import write_atomic
@@ -30,13 +30,14 @@ FP32_ERROR = 2e-5  # relative; FP32 stays well below this, and TF32 well above
 STEPS = procedure("full", 1)
 
 
+Result = Literal["passed", "warning", "failed", "skipped"]
+Verdict = tuple[Result, str]
+
+
 class Check(NamedTuple):
     name: str
-    passed: bool | None  # None: it does not apply here
+    result: Result
     text: str
-
-
-Verdict = tuple[bool | None, str]
 
 
 def check_gpu(device: str, records: Path) -> Iterator[Check]:
@@ -52,14 +53,18 @@ def check_gpu(device: str, records: Path) -> Iterator[Check]:
     }
     for name, check in checks.items():
         if name.endswith(" in torch") and not find_spec("torch"):
-            yield Check(name, None, "torch is not installed.")
+            yield Check(name, "skipped", "torch is not installed.")
             continue
         try:
             with Worker(worker_environment(device), timeout_s=120) as worker:
                 verdict = check(worker)
         except (WorkerFailure, Unmeasurable) as failure:
-            verdict = False, failure.reason
+            verdict = "failed", failure.reason
         yield Check(name, *verdict)
+
+
+def _result(passed: bool) -> Result:
+    return "passed" if passed else "failed"
 
 
 def _verdict_of(function: Callable[[], Iterator[Verdict]], worker: Worker) -> Verdict:
@@ -71,7 +76,7 @@ def _check_allocation(in_torch: bool, file: Path, worker: Worker) -> Verdict:
     ((seen_bytes, raw),) = worker.stream(_allocate_known, in_torch)
     write_atomic(file, raw)
     passed = abs(seen_bytes / KNOWN_BYTES - 1) <= MEMORY_TOLERANCE
-    return passed, f"CUPTI saw {seen_bytes / MIB:.1f} MiB of {KNOWN_BYTES // MIB} MiB."
+    return _result(passed), f"CUPTI saw {seen_bytes / MIB:.1f} MiB of {KNOWN_BYTES // MIB} MiB."
 
 
 def _check_energy(machine: Machine, file: Path, worker: Worker) -> Verdict:
@@ -87,16 +92,21 @@ def _check_energy(machine: Machine, file: Path, worker: Worker) -> Verdict:
     write_atomic(file, json.dumps(window.model_dump()).encode())
     text = f"{window.energy_j:.1f} J in {window.duration_s:.1f} s by {window.source}"
     if window.counter_ratio is None:
-        return None, f"{text}, with no counter to compare."
-    return abs(window.counter_ratio - 1) <= COUNTER_TOLERANCE, f"{text}, {window.counter_ratio:.1%} of the counter."
+        return "skipped", f"{text}, with no counter to compare."
+    # The two can differ widely on a healthy card, and neither is known to be the wrong one.
+    agree = abs(window.counter_ratio - 1) <= COUNTER_TOLERANCE
+    return (
+        "passed" if agree else "warning",
+        f"{text}, and {window.energy_j / window.counter_ratio:.1f} J by the counter.",
+    )
 
 
 def _check_exhaustion(in_torch: bool, worker: Worker) -> Verdict:
     try:
         list(worker.stream(_exhaust, in_torch))
     except WorkerFailure as failure:
-        return failure.status == "oom", f"Recorded as {failure.status}: {failure.reason[:80]}"
-    return False, "An impossible allocation succeeded."
+        return _result(failure.status == "oom"), f"Recorded as {failure.status}: {failure.reason[:80]}"
+    return "failed", "An impossible allocation succeeded."
 
 
 # The rest runs in the worker.
@@ -136,11 +146,11 @@ def _queue_and_wait() -> Iterator[Verdict]:
 
     pending, ms = timed(queue, cuda.Contexts().synchronise)
     if library.cuStreamQuery(None):
-        yield False, "The GPU was still working when the interval closed."
+        yield "failed", "The GPU was still working when the interval closed."
     elif pending:
-        yield True, f"The interval waited for {ms:.0f} ms of queued work."
+        yield "passed", f"The interval waited for {ms:.0f} ms of queued work."
     else:
-        yield None, "The work finished too soon to tell."
+        yield "skipped", "The work finished too soon to tell."
 
 
 def _keep_busy(seconds: float) -> Iterator[float]:
@@ -166,7 +176,7 @@ def _audit_precisions() -> Iterator[Verdict]:
     error = float((single - double).norm() / double.norm())
     passed = (plain.dtypes, mixed.dtypes) == (("float32",), ("float16",)) and "cuda" in plain.devices
     text = f"fp32 ran as {'+'.join(plain.dtypes)} with a relative error of {error:.0e}, mp as {'+'.join(mixed.dtypes)}."
-    yield passed and not plain.tf32 and error < FP32_ERROR, text
+    yield _result(passed and not plain.tf32 and error < FP32_ERROR), text
 
 
 def _allocate_and_free(size_bytes: int, in_torch: bool) -> None:

@@ -85,6 +85,9 @@ class Session:
         for task, index, pair in self._pairs():
             yield from self._turn_to(task, pair)
             if self.gpu_memory:
+                if index == 0:  # a task's figure must not include what the warm-up cached for other tasks
+                    self.gpu_memory.empty_cache()
+                    yield from self._call(pair)
                 self.gpu_memory.start()
             host = HostPeak() if self.goals.host_memory else None
             calls_ms = []
