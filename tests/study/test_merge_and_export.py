@@ -9,7 +9,7 @@ from matchbench.study.examples import shown_pairs
 from matchbench.study.results import load_results
 from matchbench.study.schema import Resources
 from matchbench.study.store import Study
-from matchbench.tasks.manifest import Reference, Source
+from matchbench.tasks.manifest import Reference, SourceFile
 from studies import Notes, calls, make_study, run, same_tables, table, write_matcher
 
 
@@ -74,7 +74,7 @@ def test_anyone_can_run_on_an_exported_rendered_task(tmp_path):
 @pytest.mark.parametrize("for_resources", [False, True])
 def test_a_private_task_exports_figures_and_hashes_only(tmp_path, for_resources):
     study, matcher = (
-        make_study(tmp_path, private=True, sources=[Source(name="acme.txt", sha256="0" * 64)]),
+        make_study(tmp_path, private=True, sources=[SourceFile(name="acme.txt", sha256="0" * 64)]),
         write_matcher(tmp_path),
     )
     run(study, matcher)

@@ -66,12 +66,12 @@ def test_a_list_reads_the_same_however_it_was_saved(folder, reader, marks, start
     cells = [[c.replace("/", slash) if c in NAMES else c.replace(".", decimal) for c in row] for row in rows]
     text = start + "".join(delimiter.join(f'"{c}"' if quoted else c for c in row) + end for row in cells)
     (folder / "saved.txt").write_bytes(text.encode())
-    (draft,) = reader.read(folder / "saved.txt", Options())
-    assert [(p.frame0.path, p.frame1.path) for p in draft.pairs] == [
+    (pair_set,) = reader.read(folder / "saved.txt", Options())
+    assert [(p.frame0.path, p.frame1.path) for p in pair_set.pairs] == [
         (folder / NAMES[i], folder / NAMES[i + 1]) for i in (0, 1)
     ]
-    assert {(p.frame1.camera.fy, p.frame1.camera.cx) for p in draft.pairs} == {(SMALL.fy, SMALL.cx)}
-    np.testing.assert_allclose([pair.T_0to1 for pair in draft.pairs], POSES, atol=1e-12)
+    assert {(p.frame1.camera.fy, p.frame1.camera.cx) for p in pair_set.pairs} == {(SMALL.fy, SMALL.cx)}
+    np.testing.assert_allclose([pair.T_0to1 for pair in pair_set.pairs], POSES, atol=1e-12)
 
 
 @given(st.sampled_from([pairs, csv]), st.integers(0, 900), st.integers(0, 40), st.binary(max_size=6))
@@ -80,11 +80,11 @@ def test_a_damaged_list_is_read_or_refused_and_never_crashes(folder, reader, at,
     at %= len(data)
     (folder / "damaged.txt").write_bytes(data[:at] + inserted + data[at + cut :])
     try:
-        (draft,) = reader.read(folder / "damaged.txt", Options())
+        (pair_set,) = reader.read(folder / "damaged.txt", Options())
     except UserError as error:
         assert "damaged.txt" in str(error)
     else:
-        assert np.isfinite([pair.T_0to1 for pair in draft.pairs]).all()
+        assert np.isfinite([pair.T_0to1 for pair in pair_set.pairs]).all()
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from matchbench.matchers.adapters.sift import Sift
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.study.store import Study
 from matchbench.tasks.calibration import read_calibration
-from matchbench.tasks.draft import spread
 from matchbench.tasks.images import decode, resize
 from matchbench.tasks.manifest import Decoding
+from matchbench.tasks.pair_set import spread
 from tasks.sources import digests, imported, poses_by_names, write_rows
 
 NATIVE = {  # with the most degrees from the listed poses: TUM's list takes the nearest pose, and we interpolate

@@ -16,9 +16,9 @@ from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import Study
 from matchbench.tasks.assemble import assemble
 from matchbench.tasks.check import check_poses
-from matchbench.tasks.draft import Draft
-from matchbench.tasks.manifest import MAX_PAIRS, Source, Task
+from matchbench.tasks.manifest import MAX_PAIRS, SourceFile, Task
 from matchbench.tasks.options import Options, flag
+from matchbench.tasks.pair_set import PairSet
 from matchbench.tasks.prepare import Shots, image_root
 
 FORMATS = ("pairs", "csv", "colmap", "trajectory", "euroc", "rubik", "sthereo")
@@ -57,17 +57,17 @@ def import_task(
     given = {"title": title, "description": description, "credit": credit, "poses_from": poses_from}
     about = {k: v for k, v in {**given, "private": private, "day_night": day_night}.items() if v is not None}
     try:
-        drafts = _read(format, Path(source), options)
-        names = [_checked_name(task + draft.suffix) for draft in drafts]
-        shots = Shots(drafts, options.bounds)
-        made = [_build(name, draft, shots, origin or "") for name, draft in zip(names, drafts, strict=True)]
+        pair_sets = _read(format, Path(source), options)
+        names = [_checked_name(task + pair_set.suffix) for pair_set in pair_sets]
+        shots = Shots(pair_sets, options.bounds)
+        made = [_build(name, pair_set, shots, origin or "") for name, pair_set in zip(names, pair_sets, strict=True)]
         for note in shots.notes:
             notify(note)
-        for name, draft in zip(names, drafts, strict=True):
-            prefix = f"{name}: " if draft.suffix else ""
-            for note in dict.fromkeys(draft.notes):
+        for name, pair_set in zip(names, pair_sets, strict=True):
+            prefix = f"{name}: " if pair_set.suffix else ""
+            for note in dict.fromkeys(pair_set.notes):
                 notify(prefix + note)
-            for note in check_poses(draft, shots) if options.check else ():
+            for note in check_poses(pair_set, shots) if options.check else ():
                 notify(prefix + note)
     except OSError as error:
         raise UserError(f"{error.filename or source} cannot be read: {error.strerror}.") from error
@@ -78,8 +78,8 @@ def import_task(
     opened = Study.create(root)
     with opened.writing(notify):
         imported = [
-            _settle(opened, new, _about_one(about, draft), replace, origin)
-            for (new, _), draft in zip(made, drafts, strict=True)
+            _settle(opened, new, _about_one(about, pair_set), replace, origin)
+            for (new, _), pair_set in zip(made, pair_sets, strict=True)
         ]
         for (final, _), (_, folder) in zip(imported, made, strict=True):
             opened.set_image_folder(final.name, folder)
@@ -92,12 +92,12 @@ def import_task(
     return imported
 
 
-def _about_one(about: dict[str, Any], draft: Draft) -> dict[str, Any]:
+def _about_one(about: dict[str, Any], pair_set: PairSet) -> dict[str, Any]:
     """Where one import gives several tasks, they keep what tells them apart."""
-    if not draft.suffix:
+    if not pair_set.suffix:
         return about
     own = {key: value for key, value in about.items() if key != "day_night"}
-    return own | {"title": f"{own['title']}: {draft.suffix[1:]}"} if "title" in own else own
+    return own | {"title": f"{own['title']}: {pair_set.suffix[1:]}"} if "title" in own else own
 
 
 def _checked_name(name: str) -> str:
@@ -110,7 +110,7 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _read(format: str, source: Path, options: Options) -> list[Draft]:
+def _read(format: str, source: Path, options: Options) -> list[PairSet]:
     if format not in FORMATS:
         raise UserError(f"There is no format {format!r}. The formats are {', '.join(FORMATS)}.")
     reader = import_module(f"matchbench.tasks.formats.{format}")
@@ -126,15 +126,17 @@ def _read(format: str, source: Path, options: Options) -> list[Draft]:
         raise UserError("--seed must not be negative.")
     if options.bounds and not -math.inf < options.bounds[0] < options.bounds[1] < math.inf:
         raise UserError("--bounds takes the low count and then a higher one.")
-    drafts: list[Draft] = reader.read(source, options)
-    return drafts
+    pair_sets: list[PairSet] = reader.read(source, options)
+    return pair_sets
 
 
-def _build(name: str, draft: Draft, shots: Shots, origin: str) -> tuple[Task, Path]:
-    pairs = [shots.of_pair(pair) for pair in draft.pairs]
-    folder = image_root(draft.folder, pairs)
-    sources = [Source(name=path.name, sha256=sha256_file(path), origin=origin) for path in dict.fromkeys(draft.sources)]
-    return assemble(name, folder, pairs, sources=tuple(sources), **draft.about), folder
+def _build(name: str, pair_set: PairSet, shots: Shots, origin: str) -> tuple[Task, Path]:
+    pairs = [shots.of_pair(pair) for pair in pair_set.pairs]
+    folder = image_root(pair_set.folder, pairs)
+    sources = [
+        SourceFile(name=path.name, sha256=sha256_file(path), origin=origin) for path in dict.fromkeys(pair_set.sources)
+    ]
+    return assemble(name, folder, pairs, sources=tuple(sources), **pair_set.about), folder
 
 
 def _settle(study: Study, new: Task, about: dict[str, Any], replace: bool, origin: str | None) -> Imported:

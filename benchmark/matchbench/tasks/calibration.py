@@ -12,9 +12,9 @@ from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse
-from matchbench.tasks.draft import pose_from
 from matchbench.tasks.lenses import make_camera, unknown_lens
 from matchbench.tasks.options import CameraOptions
+from matchbench.tasks.pair_set import pose_from
 from matchbench.tasks.text import header_key, loose_numbers, read_lines
 
 MAX_BYTES = 2**22

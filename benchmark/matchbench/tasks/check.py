@@ -1,4 +1,4 @@
-"""Holds reference poses against what SIFT sees in a few pairs, to catch a convention that was misread."""
+"""Compares reference poses with those that SIFT estimates, to catch a misread convention."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -14,8 +14,8 @@ from matchbench.geometry.poses import turned
 from matchbench.matchers.adapters.sift import Sift
 from matchbench.matchers.neighbours import Features
 from matchbench.tasks.assemble import Shot
-from matchbench.tasks.draft import Draft, FramePair, spread
 from matchbench.tasks.images import decode, resize
+from matchbench.tasks.pair_set import FramePair, PairSet, spread
 from matchbench.tasks.prepare import Shots
 
 RESOLUTION = 640
@@ -29,24 +29,24 @@ SAME = 0.3  # degrees between two readings that no score would tell apart
 WRITTEN = ""
 
 
-class Sighting(NamedTuple):
+class CheckedPair(NamedTuple):
     estimate: Floats
     readings: dict[str, Floats]  # the reference pose as it was read, under WRITTEN, and under each other reading
 
 
-def check_poses(draft: Draft, shots: Shots) -> list[str]:
+def check_poses(pair_set: PairSet, shots: Shots) -> list[str]:
     """Says what it found, and raises if another reading of the source fits far better."""
-    sightings = _sightings(draft.pairs, shots)
-    if len(sightings) >= min(FEWEST, len(draft.pairs)):
-        return [_verdict(sightings, "")]
-    within = [_sightings(probe(), shots) for probe in draft.probes]
+    checked = _checked_pairs(pair_set.pairs, shots)
+    if len(checked) >= min(FEWEST, len(pair_set.pairs)):
+        return [_verdict(checked, "")]
+    within = [_checked_pairs(probe(), shots) for probe in pair_set.probes]
     notes = [_verdict(seen, " within one camera") for seen in within if len(seen) >= FEWEST]
     if not notes:
         return ["Could not check the poses: SIFT finds too few matches in these pairs."]
     return [*notes, "SIFT finds too few matches across the two cameras to check the pose between them."]
 
 
-def _sightings(pairs: Sequence[FramePair], shots: Shots) -> list[Sighting]:
+def _checked_pairs(pairs: Sequence[FramePair], shots: Shots) -> list[CheckedPair]:
     """SIFT's poses for some of the pairs on which it is sure."""
     sift = Sift("cpu", "native", SIFT)
 
@@ -54,7 +54,7 @@ def _sightings(pairs: Sequence[FramePair], shots: Shots) -> list[Sighting]:
     def features(shot: Shot) -> Features:
         return sift.extract(resize(decode(shot.path, shot.decoding), RESOLUTION))
 
-    tried, sightings = spread(pairs, MOST_TRIED), []
+    tried, checked = spread(pairs, MOST_TRIED), []
     for pair in tried[::2] + tried[1::2]:
         ready = shots.of_pair(pair)
         camera0, camera1 = (shot.camera.at_resolution(RESOLUTION) for shot in (ready.shot0, ready.shot1))
@@ -67,20 +67,20 @@ def _sightings(pairs: Sequence[FramePair], shots: Shots) -> list[Sighting]:
         if pose is not None and inliers >= max(MIN_INLIERS, MIN_INLIER_SHARE * usable.sum()):
             readings = {WRITTEN: pair.T_0to1, **pair.readings()}
             turns = pair.frame0.turns, pair.frame1.turns
-            sightings.append(Sighting(pose, {advice: turned(T, *turns) for advice, T in readings.items()}))
-            if len(sightings) == ENOUGH:
+            checked.append(CheckedPair(pose, {advice: turned(T, *turns) for advice, T in readings.items()}))
+            if len(checked) == ENOUGH:
                 break
-    return sightings
+    return checked
 
 
-def _verdict(sightings: list[Sighting], scope: str) -> str:
-    common = [advice for advice in sightings[0].readings if all(advice in seen.readings for seen in sightings)]
-    errors = {advice: np.array([_error(s.estimate, s.readings[advice]) for s in sightings]) for advice in common}
+def _verdict(checked: list[CheckedPair], scope: str) -> str:
+    common = [advice for advice in checked[0].readings if all(advice in seen.readings for seen in checked)]
+    errors = {advice: np.array([_error(s.estimate, s.readings[advice]) for s in checked]) for advice in common}
     medians = {advice: float(np.median(errors[advice])) for advice in common}
     best = min(common, key=medians.__getitem__)
-    measured = f"{medians[WRITTEN]:.1f} degrees from SIFT's (median of {len(sightings)} pairs{scope})"
+    measured = f"{medians[WRITTEN]:.1f} degrees from SIFT's (median of {len(checked)} pairs{scope})"
     if medians[best] < FITS and np.mean(FAR_BETTER * errors[best] < errors[WRITTEN]) > 0.6:
-        difference = np.median([max(pose_errors(s.readings[best], s.readings[WRITTEN])) for s in sightings])
+        difference = np.median([max(pose_errors(s.readings[best], s.readings[WRITTEN])) for s in checked])
         if difference < SAME:  # the translation's sign alone, which scores ignore
             return f"Checked the poses: {medians[best]:.1f} degrees from SIFT's, apart from the translation's sign."
         if medians[WRITTEN] > 3:

@@ -18,9 +18,9 @@ Indices = NDArray[np.intp]
 Partners = Callable[[int], tuple[Indices, Floats]]  # a frame's possible partners, and how hard each is, from 0 to 1
 GOLDEN = (math.sqrt(5) - 1) / 2
 MAX_ANGLE = 45.0
-TRAVEL_S = 3.0  # the longest default baseline is the way that the camera goes in this time
+TRAVEL_S = 3.0  # the longest default baseline is the distance that the camera travels in this time
 BASELINE_RATIO = 6  # of the longest default baseline to the shortest
-MIN_BASELINE_M = 0.05  # motion capture's millimetres are already degrees of direction here
+MIN_BASELINE_M = 0.05  # below this, millimetres of error in the reference change the direction by degrees
 DEPTH_RATIO = 2  # the scene is taken to lie this many longest baselines away, to judge what two cameras share
 
 
@@ -86,7 +86,7 @@ def draw(frames: int, partners: Partners, options: Options, symmetric: bool) -> 
 
 
 def limits_for(track0: Track, track1: Track, options: Options) -> Limits:
-    """Fills in the limits that the user left open. Nothing tells the scene's depth, but speed goes with it."""
+    """Fills in the limits that the user left open. The scene's depth is unknown, so they scale with speed."""
     from scipy.spatial import KDTree
 
     longest = options.max_baseline
@@ -144,7 +144,7 @@ def angle_between(axes0: Floats, axes1: Floats) -> Floats:
 
 
 def _speed(centres: Floats, times_s: Floats) -> float:
-    """The median over the way travelled, so that stops do not count, in steps of a second, so that jitter does not."""
+    """The median speed, weighted by distance to ignore stops, and measured over whole seconds to ignore jitter."""
     seconds = np.unique(np.floor(times_s - times_s[0]), return_index=True)[1]
     marks = seconds if len(seconds) > 1 else np.array([0, -1])
     lengths = np.linalg.norm(np.diff(centres[marks], axis=0), axis=1)

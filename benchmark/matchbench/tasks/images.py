@@ -22,7 +22,7 @@ PERCENTILES = (0.5, 99.5)
 FLOAT_SAMPLES = 20_000  # of each floating-point image, for its bounds
 
 
-class Stored(NamedTuple):
+class ImageInfo(NamedTuple):
     """What an image file holds, before any decoding."""
 
     width: int
@@ -31,10 +31,10 @@ class Stored(NamedTuple):
     one_channel: bool
 
 
-def inspect(path: Path) -> Stored:
+def inspect(path: Path) -> ImageInfo:
     """Also makes sure that the file is whole, at a fraction of the cost of decoding it."""
     with _opened(path) as image:
-        stored = Stored(*image.size, _is_deep(image), len(image.getbands()) == 1 and image.mode != "P")
+        stored = ImageInfo(*image.size, _is_deep(image), len(image.getbands()) == 1 and image.mode != "P")
         if image.format == "PNG":
             image.verify()
         else:
@@ -121,7 +121,7 @@ def _is_deep(image: Image.Image) -> bool:
 
 
 def _is_deep_colour(image: Image.Image) -> bool:
-    """Pillow opens these as 8-bit and keeps only the high byte. How it means to decode them gives them away."""
+    """Pillow opens these as 8-bit and keeps only the high byte. Its decoder arguments show the real depth."""
     if image.mode not in ("RGB", "RGBA") or not (tiles := getattr(image, "tile", ())):
         return False
     codec, _, _, arguments = tiles[0]

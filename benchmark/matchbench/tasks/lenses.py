@@ -52,7 +52,7 @@ def make_camera(
         raise UserError(f"{where}: an image size is two positive whole numbers, the width and the height.")
     lens = lens_named(model, where)
     terms = [float(term) + 0.0 for term in distortion]
-    while terms and not terms[-1]:  # so that one lens has one spelling
+    while terms and not terms[-1]:  # trailing zeros must not change the digest
         terms.pop()
     if len(terms) > TERMS[lens]:
         if lens == "radtan":

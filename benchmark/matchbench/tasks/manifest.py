@@ -70,7 +70,7 @@ class Withheld(Record):
     digest: Sha256
 
 
-class Source(Record):
+class SourceFile(Record):
     """A file that the task was imported from."""
 
     name: str  # never a local path
@@ -87,7 +87,7 @@ class Task(Record):
     rendered: bool = False
     day_night: bool = False
     private: bool = False
-    sources: tuple[Source, ...] = ()
+    sources: tuple[SourceFile, ...] = ()
     views: tuple[View, ...]
     pairs: Annotated[tuple[Pair, ...], Field(min_length=1, max_length=MAX_PAIRS)]
     reference: Reference | Withheld

@@ -15,7 +15,7 @@ Quaternion = Literal["xyzw", "wxyz"]
 
 @dataclass(frozen=True)
 class CameraOptions:
-    """The options as they bear on one image of each pair."""
+    """The options for the first or the second image of each pair."""
 
     side: int
     camera: str | None

@@ -9,8 +9,8 @@ import numpy as np
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
-from matchbench.tasks.draft import require_unit
 from matchbench.tasks.options import Quaternion
+from matchbench.tasks.pair_set import require_unit
 from matchbench.tasks.text import SAMPLE_LINES, Row, data_rows, header_key, is_image, is_number, read_rows
 from matchbench.tasks.trajectories import Trajectory
 
@@ -50,7 +50,7 @@ def quaternion_trajectory(
     if order:
         x, y, z, w = sorted(columns[4:])
         columns[4:] = (x, y, z, w) if order == "xyzw" else (y, z, w, x)
-    if max(columns) >= table.shape[1]:  # a sentence that names them, so only their order counts
+    if max(columns) >= table.shape[1]:  # the header is a sentence, so only the order of the names counts
         columns = [sorted(columns).index(column) for column in columns]
     quaternions = table[:, columns[4:]]
     worst = int(np.abs(np.linalg.norm(quaternions, axis=1) - 1).argmax())

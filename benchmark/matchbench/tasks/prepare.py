@@ -1,4 +1,4 @@
-"""Holds drafts against their image files, and settles how each file is decoded."""
+"""Checks pairs against their image files, and decides how each file is decoded."""
 
 import os
 from collections import defaultdict
@@ -12,39 +12,39 @@ from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import rounded, turned
 from matchbench.tasks.assemble import Shot, ShotPair
-from matchbench.tasks.draft import Draft, Frame, FramePair, spread
-from matchbench.tasks.images import Stored, exif_swaps_sides, inspect, percentile_bounds
+from matchbench.tasks.images import ImageInfo, exif_swaps_sides, inspect, percentile_bounds
 from matchbench.tasks.manifest import Decoding
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, spread
 
 MIN_TRANSLATION = 1e-9
 BOUNDS_FRAMES = 1000
 LENSES_TRIED = 8
 BLIND_SHARE = 0.02
 OFF_CENTRE = 0.15  # of a side: a principal point further out suggests a calibration for another size
-Sensor = tuple[Stored, bool]  # the frames of one size and kind share their bounds
+ImageKind = tuple[ImageInfo, bool]  # the frames of one size and kind share their bounds
 
 
 class Shots:
-    """The decoded picture and camera that each frame of these drafts stands for."""
+    """The decoded picture and camera that each frame of these pairs stands for."""
 
-    def __init__(self, drafts: Sequence[Draft], bounds: tuple[float, float] | None) -> None:
+    def __init__(self, pair_sets: Sequence[PairSet], bounds: tuple[float, float] | None) -> None:
         self.notes: list[str] = []
-        self._stored: dict[Path, Stored] = {}
+        self._info: dict[Path, ImageInfo] = {}
         self._shots: dict[Frame, Shot] = {}
         self._cameras: set[Camera] = set()
-        self._bounds: dict[Sensor, tuple[float, float]] = {}
-        pairs = [pair for draft in drafts for pair in draft.pairs]
+        self._bounds: dict[ImageKind, tuple[float, float]] = {}
+        pairs = [pair for pair_set in pair_sets for pair in pair_set.pairs]
         _require_translations(pairs)
         frames = {frame: pair.where for pair in pairs[::-1] for frame in (pair.frame1, pair.frame0)}
         _require_files(frames)
-        deep: dict[Sensor, set[Path]] = defaultdict(set)
+        deep: dict[ImageKind, set[Path]] = defaultdict(set)
         for frame in frames:
-            if self._sensor(frame)[0].deep:
-                deep[self._sensor(frame)].add(frame.path)
+            if self._kind(frame)[0].deep:
+                deep[self._kind(frame)].add(frame.path)
         if bounds and not deep:
             raise UserError("--bounds is for images of more than 8 bits, and all of these have 8.")
-        for sensor, paths in deep.items():
-            low, high = self._bounds[sensor] = bounds or percentile_bounds(spread(sorted(paths), BOUNDS_FRAMES))
+        for kind, paths in deep.items():
+            low, high = self._bounds[kind] = bounds or percentile_bounds(spread(sorted(paths), BOUNDS_FRAMES))
             why = "as --bounds says" if bounds else "their 0.5th and 99.5th percentiles; --bounds sets others"
             self.notes.append(
                 f"{len(paths):,} images have more than 8 bits: {low:g} to {high:g} become 0 to 255 ({why})."
@@ -54,24 +54,24 @@ class Shots:
         pose = rounded(turned(pair.T_0to1, pair.frame0.turns, pair.frame1.turns))
         return ShotPair(self._shot(pair.frame0, pair.where), self._shot(pair.frame1, pair.where), pose, pair.label)
 
-    def _sensor(self, frame: Frame) -> Sensor:
-        if frame.path not in self._stored:
-            self._stored[frame.path] = inspect(frame.path)
-        return self._stored[frame.path], frame.bayer is not None
+    def _kind(self, frame: Frame) -> ImageKind:
+        if frame.path not in self._info:
+            self._info[frame.path] = inspect(frame.path)
+        return self._info[frame.path], frame.bayer is not None
 
     def _shot(self, frame: Frame, where: str) -> Shot:
         if frame not in self._shots:
-            sensor = self._sensor(frame)
-            stored = sensor[0]
-            if frame.bayer and not stored.one_channel:
+            kind = self._kind(frame)
+            info = kind[0]
+            if frame.bayer and not info.one_channel:
                 raise UserError(
                     f"{frame.path} is in colour, so it is not a Bayer mosaic. Leave out --bayer, or use --bayer for "
                     "the first image of each pair and --bayer1 (a pattern, or none) for the second."
                 )
-            exif = _fits_only_turned(frame, stored, where)
-            width, height = (stored.height, stored.width) if exif else (stored.width, stored.height)
+            exif = _fits_only_turned(frame, info, where)
+            width, height = (info.height, info.width) if exif else (info.width, info.height)
             camera = replace(frame.camera, width=width, height=height).turned(frame.turns)
-            decoding = Decoding(bayer=frame.bayer, bounds=self._bounds.get(sensor), exif=exif, turns=frame.turns)
+            decoding = Decoding(bayer=frame.bayer, bounds=self._bounds.get(kind), exif=exif, turns=frame.turns)
             self._note_blind_pixels(camera, frame.path)
             self._shots[frame] = Shot(_absolute(frame.path), camera, decoding)
         return self._shots[frame]
@@ -89,7 +89,7 @@ class Shots:
 
 
 def image_root(folder: Path | None, pairs: Sequence[ShotPair]) -> Path:
-    """`folder` if it holds every image, and otherwise the images' own common folder, so names never spell out more."""
+    """`folder` if it holds every image, or else the images' common folder, so that no local path is stored."""
     parents = {shot.path.parent for pair in pairs for shot in (pair.shot0, pair.shot1)}
     try:
         common = Path(os.path.commonpath(list(parents)))
@@ -124,9 +124,9 @@ def _require_files(frames: dict[Frame, str]) -> None:
         raise UserError(f"{where}: the image {path} is not there{others}. --images names the folder of the images.")
 
 
-def _fits_only_turned(frame: Frame, stored: Stored, where: str) -> bool:
+def _fits_only_turned(frame: Frame, info: ImageInfo, where: str) -> bool:
     """Whether the calibration describes the picture as EXIF turns it, and not as it is stored."""
-    camera, width, height = frame.camera, stored.width, stored.height
+    camera, width, height = frame.camera, info.width, info.height
     if camera.width:
         if (camera.width, camera.height) == (width, height):
             return False
@@ -136,7 +136,7 @@ def _fits_only_turned(frame: Frame, stored: Stored, where: str) -> bool:
             f"{where}: {frame.path} is {width} x {height}, and its calibration is for {camera.width} x "
             f"{camera.height}. Use the images that were calibrated, or scale the calibration to these."
         )
-    # With no size given, the principal point tells.
+    # With no size given, the principal point is taken to be near the centre.
     if _off_centre(camera, height, width) < _off_centre(camera, width, height) / 2 and exif_swaps_sides(frame.path):
         return True
     scale_x, scale_y = (2 * camera.cx + 1) / width, (2 * camera.cy + 1) / height

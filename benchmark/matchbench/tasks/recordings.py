@@ -1,4 +1,4 @@
-"""Turns frames and a trajectory into a draft of pairs."""
+"""Turns frames and a trajectory into a set of pairs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, relative
 from matchbench.tasks.choice import Limits, Track, angle_between, choose, limits_for
-from matchbench.tasks.draft import Draft, Frame, FramePair, inverse_advice
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import DEFAULT_PAIRS, Options, Quaternion
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice
 from matchbench.tasks.text import image_path
 from matchbench.tasks.trajectories import Trajectory
 
@@ -62,7 +62,7 @@ def rereadings(options: Options, order: Quaternion | None) -> dict[str, Callable
     return readings
 
 
-def recorded_draft(first: Recording, second: Recording, options: Options, readings: Rereadings) -> Draft:
+def recorded_pair_set(first: Recording, second: Recording, options: Options, readings: Rereadings) -> PairSet:
     """Pairs a frame of `first` with one of `second`, which may be the same recording."""
     notes: list[str] = []
     posed = {recording: _posed(recording, options, notes) for recording in dict.fromkeys((first, second))}
@@ -97,7 +97,7 @@ def recorded_draft(first: Recording, second: Recording, options: Options, readin
     pairs = pairs_of(first, second, chosen)
     folder = first.folder if first.folder == second.folder else None
     probes = [partial(probe, recording) for recording in tracks if first is not second]
-    return Draft(
+    return PairSet(
         pairs, folder, first.sources + second.sources, [*notes, *account, summary(pairs, options)], probes=probes
     )
 

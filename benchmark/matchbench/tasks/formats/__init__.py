@@ -1,1 +1,1 @@
-"""One reader a format. Each has `read(source, options)`, which gives a draft for each task, and its `OPTIONS`."""
+"""One reader a format. Each has `read(source, options)`, which gives a PairSet for each task, and its `OPTIONS`."""

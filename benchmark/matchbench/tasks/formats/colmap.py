@@ -11,8 +11,8 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import inverse, relative, rigid, rotations_of
 from matchbench.tasks.choice import Indices, Limits, angle_between, draw
 from matchbench.tasks.colmap_model import Model, Registered, read_model
-from matchbench.tasks.draft import Draft, Frame, FramePair, inverse_advice, pose_from, require_unit
 from matchbench.tasks.options import Options
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice, pose_from, require_unit
 from matchbench.tasks.recordings import summary
 from matchbench.tasks.text import image_path
 
@@ -23,7 +23,7 @@ MIN_PARALLAX = 0.02  # the baseline over the distance to the scene: about a degr
 ABOUT = {"poses_from": "Structure from motion (COLMAP): an estimate, which may favour the features it was made with."}
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     folder = _model_folder(source)
     model = read_model(folder)
     images = sorted(model.images, key=lambda image: image.name)
@@ -50,7 +50,7 @@ def read(source: Path, options: Options) -> list[Draft]:
         FramePair(frame(i, 0), frame(j, 1), relative(poses[i], poses[j]), where, readings=partial(readings, i, j))
         for i, j in chosen
     ]
-    return [Draft(pairs, root, model.files, [*notes, summary(pairs, options)], dict(ABOUT))]
+    return [PairSet(pairs, root, model.files, [*notes, summary(pairs, options)], dict(ABOUT))]
 
 
 def _model_folder(source: Path) -> Path:

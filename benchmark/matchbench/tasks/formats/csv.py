@@ -10,9 +10,17 @@ from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, rigid, rotations_of
 from matchbench.tasks.calibration import given_calibration
-from matchbench.tasks.draft import Draft, Frame, FramePair, listed_draft, listed_pair, require_unit, within_limit
 from matchbench.tasks.lenses import lens_named, make_camera
 from matchbench.tasks.options import LENS_OPTIONS, Options, on_both_sides
+from matchbench.tasks.pair_set import (
+    Frame,
+    FramePair,
+    PairSet,
+    listed_pair,
+    listed_pair_set,
+    require_unit,
+    within_limit,
+)
 from matchbench.tasks.text import Row, header_key, image_path, read_rows
 
 OPTIONS = ("invert_poses", *on_both_sides(LENS_OPTIONS))
@@ -42,7 +50,7 @@ class Fields:
         return [self.row.number(self.text(name, side) or blank, name) for name in names]
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     rows = read_rows(source)
     header = _header(rows, source)
     columns = [header_key(cell) for cell in header.cells]
@@ -53,11 +61,11 @@ def read(source: Path, options: Options) -> list[Draft]:
     pairs = [_pair(Fields(row, columns), cameras, folder, options) for row in within_limit(rows, source)]
     if not pairs:
         raise header.error("no pairs follow the header.")
-    draft = listed_draft(pairs, folder, source, options)
-    draft.sources += filter(None, (options.calibration, options.calibration1))
+    pair_set = listed_pair_set(pairs, folder, source, options)
+    pair_set.sources += filter(None, (options.calibration, options.calibration1))
     if unused := [cell for cell, column in zip(header.cells, columns, strict=True) if cell and column not in COLUMNS]:
-        draft.notes.append(f"These columns are not used: {', '.join(unused)}.")
-    return [draft]
+        pair_set.notes.append(f"These columns are not used: {', '.join(unused)}.")
+    return [pair_set]
 
 
 def _header(rows: Iterator[Row], source: Path) -> Row:

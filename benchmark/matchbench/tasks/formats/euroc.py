@@ -5,15 +5,15 @@ from pathlib import Path
 
 from matchbench.errors import UserError
 from matchbench.tasks.calibration import read_calibration
-from matchbench.tasks.draft import Draft
 from matchbench.tasks.options import CameraOptions, Options, Quaternion
+from matchbench.tasks.pair_set import PairSet
 from matchbench.tasks.posefiles import quaternion_trajectory, read_frame_list, read_numbers
-from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_draft, rereadings
+from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set, rereadings
 
 OPTIONS = (*CHOICE_OPTIONS, "camera", "camera1", "source1", "time_offset", "time_offset1", "quaternion", "invert_poses")
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     if options.images and options.camera1:
         raise UserError("--images names one camera's folder, and so it cannot go with --camera1.")
     first, order = _recording(source, options.images, options.camera_of(0), options)
@@ -21,7 +21,7 @@ def read(source: Path, options: Options) -> list[Draft]:
     if options.has_second:
         images = None if options.source1 else options.images
         second, _ = _recording(options.source1 or source, images, options.camera_of(1), options)
-    return [recorded_draft(first, second, options, rereadings(options, order))]
+    return [recorded_pair_set(first, second, options, rereadings(options, order))]
 
 
 def _recording(

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from matchbench.tasks.draft import Draft, Frame, FramePair, listed_draft, listed_pair, within_limit
 from matchbench.tasks.images import SUFFIXES
 from matchbench.tasks.lenses import make_camera
 from matchbench.tasks.options import Options
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_pair, listed_pair_set, within_limit
 from matchbench.tasks.text import Row, data_rows, image_path
 
 OPTIONS = ("invert_poses",)
@@ -15,11 +15,11 @@ NAME = rf".+?(?:{'|'.join(map(re.escape, SUFFIXES))})"
 TWO_NAMES = re.compile(rf"({NAME}) ({NAME}) (.*)", re.IGNORECASE)
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     folder = options.images or source.parent
     rows = within_limit(data_rows(source), source)
     width = len(_fields(rows[0]))
-    return [listed_draft([_pair(row, width, folder, options) for row in rows], folder, source, options)]
+    return [listed_pair_set([_pair(row, width, folder, options) for row in rows], folder, source, options)]
 
 
 def _fields(row: Row) -> list[str]:

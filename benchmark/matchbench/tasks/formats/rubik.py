@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from matchbench.errors import UserError
-from matchbench.tasks.draft import Draft, Frame, FramePair, listed_pair
 from matchbench.tasks.lenses import make_camera
 from matchbench.tasks.options import DEFAULT_PAIRS, Options
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_pair
 from matchbench.tasks.text import require_file
 
 OPTIONS = ("invert_poses",)
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     fields: Any
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     boxes = _boxes(source)
     generator = random.Random(options.seed)
     for box in boxes:
@@ -47,7 +47,7 @@ def read(source: Path, options: Options) -> list[Draft]:
         f"Drew {len(chosen):,} of {sum(map(len, boxes)):,} pairs, evenly from "
         f"{len({entry.box for entry in chosen})} of {len(boxes)} difficulty boxes."
     )
-    return [Draft([_pair(entry, source, folder, options) for entry in chosen], folder, [source], [note], dict(ABOUT))]
+    return [PairSet([_pair(entry, source, folder, options) for entry in chosen], folder, [source], [note], dict(ABOUT))]
 
 
 def _boxes(source: Path) -> list[list[Entry]]:

@@ -13,11 +13,11 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import inverse, rotations_of
 from matchbench.tasks.calibration import read_calibration, read_transform
 from matchbench.tasks.choice import angle_between
-from matchbench.tasks.draft import Draft
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import Options
+from matchbench.tasks.pair_set import PairSet
 from matchbench.tasks.posefiles import images_in, read_numbers, stamps_in
-from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_draft
+from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set
 from matchbench.tasks.trajectories import Trajectory, in_seconds
 
 OPTIONS = (*CHOICE_OPTIONS, "source1", "camera", "camera1")
@@ -31,22 +31,24 @@ ABOUT = {
 }
 
 
-class Sensor(NamedTuple):
+class RigCamera(NamedTuple):
     images: str
     calibration: str
     chain: tuple[str, ...]  # the extrinsic files that lead from it to the left thermal camera
     bayer: Bayer | None
 
 
-SENSORS = {
-    "visible-left": Sensor("stereo_left", "left", ("rgb_left_2_thermal_left",), "BGGR"),
-    "visible-right": Sensor("stereo_right", "right", ("rgb_right_2_rgb_left", "rgb_left_2_thermal_left"), "BGGR"),
-    "thermal-left": Sensor("stereo_thermal_14_left", "thermal_14bit_left", (), None),
-    "thermal-right": Sensor("stereo_thermal_14_right", "thermal_14bit_right", ("thermal_right_2_thermal_left",), None),
+CAMERAS = {
+    "visible-left": RigCamera("stereo_left", "left", ("rgb_left_2_thermal_left",), "BGGR"),
+    "visible-right": RigCamera("stereo_right", "right", ("rgb_right_2_rgb_left", "rgb_left_2_thermal_left"), "BGGR"),
+    "thermal-left": RigCamera("stereo_thermal_14_left", "thermal_14bit_left", (), None),
+    "thermal-right": RigCamera(
+        "stereo_thermal_14_right", "thermal_14bit_right", ("thermal_right_2_thermal_left",), None
+    ),
 }
 
 
-class Plan(NamedTuple):
+class TaskSpec(NamedTuple):
     suffix: str
     title: str
     camera0: str
@@ -55,13 +57,13 @@ class Plan(NamedTuple):
 
 
 STANDARD = (
-    Plan("-visible-thermal", "visible to thermal", "visible-left", "thermal-left", False),
-    Plan("-visible-day-night", "visible, day to night", "visible-left", "visible-left", True),
-    Plan("-thermal-day-night", "thermal, day to night", "thermal-left", "thermal-left", True),
+    TaskSpec("-visible-thermal", "visible to thermal", "visible-left", "thermal-left", False),
+    TaskSpec("-visible-day-night", "visible, day to night", "visible-left", "visible-left", True),
+    TaskSpec("-thermal-day-night", "thermal, day to night", "thermal-left", "thermal-left", True),
 )
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     if options.images:
         raise UserError("--images does not apply to the sthereo format: a recording holds its images.")
     if options.bayer1 == "none":
@@ -70,25 +72,25 @@ def read(source: Path, options: Options) -> list[Draft]:
     if options.camera or options.camera1:
         camera0 = options.camera or "visible-left"
         camera1 = options.camera1 or camera0
-        plans = [Plan("", f"{camera0} to {camera1}", camera0, camera1, options.source1 is not None)]
+        specs = [TaskSpec("", f"{camera0} to {camera1}", camera0, camera1, options.source1 is not None)]
     else:
-        plans = list(STANDARD) if options.source1 else [STANDARD[0]._replace(suffix="")]
+        specs = list(STANDARD) if options.source1 else [STANDARD[0]._replace(suffix="")]
     recording = cache(partial(_recording, alone=options.source1 is None))
-    drafts = []
-    for plan in plans:
-        first, note0 = recording(source, plan.camera0, options.bayer_of(0))
-        other = options.source1 if plan.across and options.source1 else source
-        second, note1 = recording(other, plan.camera1, options.bayer_of(1))
-        draft = recorded_draft(first, second, options, {})
-        about = {**ABOUT, "title": f"STheReO, {plan.title}", "day_night": plan.across and plan in STANDARD}
-        drafts.append(replace(draft, about=about, suffix=plan.suffix, notes=[note0, note1, *draft.notes]))
-    return drafts
+    pair_sets = []
+    for spec in specs:
+        first, note0 = recording(source, spec.camera0, options.bayer_of(0))
+        other = options.source1 if spec.across and options.source1 else source
+        second, note1 = recording(other, spec.camera1, options.bayer_of(1))
+        pair_set = recorded_pair_set(first, second, options, {})
+        about = {**ABOUT, "title": f"STheReO, {spec.title}", "day_night": spec.across and spec in STANDARD}
+        pair_sets.append(replace(pair_set, about=about, suffix=spec.suffix, notes=[note0, note1, *pair_set.notes]))
+    return pair_sets
 
 
 def _recording(root: Path, camera: str, bayer: Bayer | None, alone: bool) -> tuple[Recording, str]:
-    if camera not in SENSORS:
-        raise UserError(f"STheReO's cameras are {', '.join(SENSORS)}, and not {camera!r}.")
-    sensor = SENSORS[camera]
+    if camera not in CAMERAS:
+        raise UserError(f"STheReO's cameras are {', '.join(CAMERAS)}, and not {camera!r}.")
+    sensor = CAMERAS[camera]
     folder, poses = root / "image" / sensor.images, root / "pose" / "global_pose.csv"
     if not folder.is_dir():
         raise UserError(f"{folder} is missing. Unpack the recording's image, pose and calibration archives in {root}.")

@@ -11,10 +11,10 @@ from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import inverse, is_rotation
 from matchbench.tasks.calibration import Calibration, given_calibration, read_transform
-from matchbench.tasks.draft import Draft, pose_from
 from matchbench.tasks.options import CAMERA_OPTIONS, CameraOptions, Options, Quaternion, on_both_sides
+from matchbench.tasks.pair_set import PairSet, pose_from
 from matchbench.tasks.posefiles import images_in, quaternion_trajectory, read_frame_list, read_numbers, stamps_in
-from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_draft, rereadings
+from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set, rereadings
 from matchbench.tasks.text import loose_numbers
 from matchbench.tasks.trajectories import Trajectory, in_seconds
 
@@ -25,7 +25,7 @@ LARGEST_FRAME_NUMBER = 1e8
 LONGEST_SPACING_S = 600
 
 
-def read(source: Path, options: Options) -> list[Draft]:
+def read(source: Path, options: Options) -> list[PairSet]:
     first, order = _recording(source, options.images, options.camera_of(0), options)
     second = first
     if options.has_second:
@@ -41,7 +41,7 @@ def read(source: Path, options: Options) -> list[Draft]:
     elif options.body_to_camera == "calibration":
         advice = "the poses taken as the camera's own (--body-to-camera none)"
         readings[advice] = lambda recording: replace(recording, T_body_to_camera=np.eye(4))
-    return [recorded_draft(first, second, options, readings)]
+    return [recorded_pair_set(first, second, options, readings)]
 
 
 def _require_own_mount(options: Options) -> None:

@@ -1,4 +1,4 @@
-"""What a reader makes of a source, before any image is opened."""
+"""The pairs that a reader finds in a source, before any image is opened."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -39,14 +39,14 @@ class FramePair:
 
 
 @dataclass
-class Draft:
+class PairSet:
     pairs: list[FramePair]
     folder: Path | None  # the images' names are relative to it, if they all lie inside
     sources: list[Path]
     notes: list[str] = field(default_factory=list)  # what was found and left out
     about: dict[str, Any] = field(default_factory=dict)  # fields of the task that the format knows
     suffix: str = ""  # added to the task's name, where a source gives several tasks
-    # Pairs within one camera, to check the poses on when the task's own pairs defeat SIFT.
+    # Pairs within one camera, to check the poses on when SIFT cannot match the task's own pairs.
     probes: Sequence[Callable[[], list[FramePair]]] = ()
 
 
@@ -104,7 +104,7 @@ def spread(items: Sequence[T], count: int | None) -> list[T]:
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
 
 
-def listed_draft(pairs: list[FramePair], folder: Path, source: Path, options: Options) -> Draft:
+def listed_pair_set(pairs: list[FramePair], folder: Path, source: Path, options: Options) -> PairSet:
     chosen = spread(pairs, options.pairs)
     notes = [f"Took {len(chosen):,} of the {len(pairs):,} pairs, evenly spaced."] if len(chosen) < len(pairs) else []
-    return Draft(chosen, folder, [source], notes)
+    return PairSet(chosen, folder, [source], notes)
