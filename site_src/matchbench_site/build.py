@@ -11,7 +11,7 @@ from matchbench.study.results import load_sound_results
 from matchbench.study.store import Study
 from matchbench.study.tables import build_tables
 from matchbench_site.downloads import write_downloads
-from matchbench_site.output import STUDY_SCRIPT, drafting
+from matchbench_site.output import STUDY_SCRIPT, writing_site
 from matchbench_site.pages import asset_folder, write_pages
 from matchbench_site.selection import selection_data
 from matchbench_site.tasks import write_task
@@ -25,12 +25,12 @@ def build_site(study: Path, out: Path) -> None:
     if not results.rows:
         raise UserError(f"{study} has no current results to show. `matchbench run {study}` measures them.")
     tables = build_tables(results)
-    with drafting(out) as draft, ThreadPoolExecutor(min(MAX_THREADS, psutil.cpu_count() or 1)) as pool:
-        cards = [write_task(draft, results, task, pool) for task in results.tasks.values()]
+    with writing_site(out) as site, ThreadPoolExecutor(min(MAX_THREADS, psutil.cpu_count() or 1)) as pool:
+        cards = [write_task(site, results, task, pool) for task in results.tasks.values()]
         cards.sort(key=lambda card: (not card.measured, card.preview is None))  # a site opens on its fullest task
-        draft.write_data(STUDY_SCRIPT, selection_data(results, tables, cards))
-        downloads = write_downloads(draft, results, tables)
-        write_pages(draft, results, tables, cards, downloads)
+        site.write_data(STUDY_SCRIPT, selection_data(results, tables, cards))
+        downloads = write_downloads(site, results, tables)
+        write_pages(site, results, tables, cards, downloads)
         for path in asset_folder("static").glob("[!.]*"):
-            draft.write(f"static/{path.name}", path.read_bytes())
-        draft.write("static/plotly.min.js", (files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+            site.write(f"static/{path.name}", path.read_bytes())
+        site.write("static/plotly.min.js", (files("plotly") / "package_data" / "plotly.min.js").read_bytes())

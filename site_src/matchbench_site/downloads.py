@@ -8,7 +8,7 @@ import pandas as pd
 from matchbench.files import sha256_bytes
 from matchbench.study.results import Results
 from matchbench.study.tables import checksum_list, table_files
-from matchbench_site.output import Draft
+from matchbench_site.output import SiteWriter
 
 CONTENTS = {
     "accuracy": "AUC and success of each configuration",
@@ -28,7 +28,7 @@ class Download(NamedTuple):
     sha256: str
 
 
-def write_downloads(draft: Draft, results: Results, tables: dict[str, pd.DataFrame]) -> list[Download]:
+def write_downloads(site: SiteWriter, results: Results, tables: dict[str, pd.DataFrame]) -> list[Download]:
     files = table_files(tables)
     tasks = [task.published().model_dump(mode="json") for task in results.tasks.values()]
     documents = {
@@ -47,5 +47,5 @@ def write_downloads(draft: Draft, results: Results, tables: dict[str, pd.DataFra
     }
     files["SHA256SUMS"] = checksum_list(files)
     for name, data in files.items():
-        draft.write(f"downloads/{name}", data)
+        site.write(f"downloads/{name}", data)
     return [Download(name, CONTENTS[name.split(".")[0]], len(data), sha256_bytes(data)) for name, data in files.items()]

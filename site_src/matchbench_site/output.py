@@ -2,13 +2,14 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from matchbench.errors import UserError
 from matchbench.files import sha256_bytes, sha256_file, write_atomic
+from matchbench.study.folder import MARKER, check_outside_studies
+from matchbench.study.staging import staging
 
 LISTING = "SHA256SUMS"
 STUDY_SCRIPT = "data/study.js"
@@ -16,7 +17,7 @@ ASIDE = ".matchbench-unfinished-"
 Entries = set[tuple[str, str]]  # file name and hash
 
 
-class Draft:
+class SiteWriter:
     """A site that is being written. Threads may share it."""
 
     def __init__(self, root: Path) -> None:
@@ -36,50 +37,49 @@ class Draft:
 
 
 @contextmanager
-def drafting(out: Path) -> Iterator[Draft]:
-    """The draft becomes the site in `out` when the block ends without an error."""
+def writing_site(out: Path) -> Iterator[SiteWriter]:
+    """What is written becomes the site in `out` when the block ends without an error."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file, and a site is a folder.")
-    new = not out.exists()
-    out.mkdir(parents=True, exist_ok=True)
-    for leftover in out.glob(f"{ASIDE}*"):
-        shutil.rmtree(leftover)
-    try:
-        with tempfile.TemporaryDirectory(prefix=ASIDE, dir=out) as aside:
-            draft = Draft(Path(aside))
-            yield draft
-            _publish(draft, out)
-    finally:
-        if new and not any(out.iterdir()):
-            out.rmdir()
+    check_outside_studies(out)
+    for folder in (out, out / "data"):
+        if (folder / MARKER).exists():
+            raise UserError(f"The site needs the folder {folder}, which is a study. Name another folder.")
+    with staging(out, ASIDE) as aside:
+        site = SiteWriter(aside)
+        yield site
+        _publish(site, out)
 
 
-def _publish(draft: Draft, out: Path) -> None:
-    old, new = _own_files(out), set(draft.hashes.items())
+def _publish(site: SiteWriter, out: Path) -> None:
+    old, new = _own_files(out), set(site.hashes.items())
     own = {name for name, _ in old} | ({LISTING} if old else set())
-    for name in sorted([*draft.hashes, LISTING]):
+    for name in sorted([*site.hashes, LISTING]):
         path = out / name
         if not _plain(out, name) or (path.exists() and not (name in own and path.is_file())):
             raise UserError(
                 f"The site needs {path}, where there is something that matchbench did not write. "
                 "Nothing was changed. Move it away, or name another folder."
             )
-    _write_listing(draft.root, old | new)  # goes in first, so that a build after a kill still knows its own files
+    _write_listing(site.root, old | new)  # goes in first, so that a build after a kill still knows its own files
     with ExitStack() as undo:
-        for index, name in enumerate([LISTING, *sorted(draft.hashes, key=lambda name: name.endswith(".html"))]):
+        for index, name in enumerate([LISTING, *sorted(site.hashes, key=lambda name: name.endswith(".html"))]):
             path = out / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            if path.exists():
-                undo.callback(path.replace(draft.root / f"replaced-{index}").replace, path)
-            undo.callback((draft.root / name).replace(path).unlink)
+            if path.exists():  # copied, not moved: wherever a kill comes, the old file or the new one is in place
+                undo.callback(Path(shutil.copy2(path, site.root / f"replaced-{index}")).replace, path)
+            else:
+                undo.callback(path.unlink, missing_ok=True)
+            (site.root / name).replace(path)
         undo.pop_all()
     for name, sha256 in old:
         path = out / name
-        if name not in draft.hashes and _plain(out, name) and path.is_file() and sha256_file(path) == sha256:
+        if name not in site.hashes and _plain(out, name) and path.is_file() and sha256_file(path) == sha256:
             path.unlink()
             with suppress(OSError):  # the folder holds more
                 path.parent.rmdir()
-    _write_listing(out, new)
+    _write_listing(site.root, new)
+    (site.root / LISTING).replace(out / LISTING)
 
 
 def _own_files(out: Path) -> Entries:
@@ -100,5 +100,5 @@ def _plain(out: Path, name: str) -> bool:
     return not any(folder.is_symlink() or folder.is_file() for folder in folders)
 
 
-def _write_listing(out: Path, entries: Entries) -> None:
-    write_atomic(out / LISTING, "".join(f"{sha256}  {name}\n" for name, sha256 in sorted(entries)).encode())
+def _write_listing(folder: Path, entries: Entries) -> None:
+    write_atomic(folder / LISTING, "".join(f"{sha256}  {name}\n" for name, sha256 in sorted(entries)).encode())

@@ -16,7 +16,7 @@ from matchbench.study.schema import Scores
 from matchbench.tasks.manifest import RESOURCE_PAIRS
 from matchbench_site.columns import COLUMNS
 from matchbench_site.downloads import Download
-from matchbench_site.output import Draft
+from matchbench_site.output import SiteWriter
 from matchbench_site.selection import estimator_labels, matcher_colours, platforms_by_coverage
 from matchbench_site.tasks import TaskCard
 
@@ -57,7 +57,11 @@ def asset_folder(name: str) -> Path:
 
 
 def write_pages(
-    draft: Draft, results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard], downloads: list[Download]
+    site: SiteWriter,
+    results: Results,
+    tables: dict[str, pd.DataFrame],
+    cards: list[TaskCard],
+    downloads: list[Download],
 ) -> None:
     environment = Environment(
         loader=FileSystemLoader(asset_folder("templates")),
@@ -97,7 +101,7 @@ def write_pages(
         "statistics": statistics,
     }
     for page in PAGES:
-        draft.write(f"{page}.html", environment.get_template(f"{page}.html").render(page=page).encode())
+        site.write(f"{page}.html", environment.get_template(f"{page}.html").render(page=page).encode())
 
 
 def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -19,7 +19,7 @@ from matchbench.study.results import Results
 from matchbench.study.schema import Scores
 from matchbench.study.store import Study
 from matchbench.tasks.manifest import Task
-from matchbench_site.output import Draft
+from matchbench_site.output import SiteWriter
 
 # A task within both limits is drawn whole. A larger one is drawn for its example pairs, which bounds time and size.
 WHOLE_CORRESPONDENCES, WHOLE_PAIRS = 3_000_000, 200
@@ -49,7 +49,7 @@ class TaskCard:
         }
 
 
-def write_task(draft: Draft, results: Results, task: Task, pool: Executor) -> TaskCard:
+def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -> TaskCard:
     task = task.published()
     units = {i: unit for i, unit in enumerate(results.scores) if unit.origin.task == task.name and unit.status == "ok"}
     sharing: dict[str, list[Scores]] = defaultdict(list)  # estimators score the same correspondences
@@ -61,8 +61,8 @@ def write_task(draft: Draft, results: Results, task: Task, pool: Executor) -> Ta
     pictures: dict[int, str | None] = {}
     small: list[str | None] = [None]
     if not task.private:
-        drawn = set[int]().union(*pool.map(partial(_write_points, draft, results, task, whole), sharing.values()))
-        picture = partial(_write_picture, draft, results.study, task, results.study.image_paths(task))
+        drawn = set[int]().union(*pool.map(partial(_write_points, site, results, task, whole), sharing.values()))
+        picture = partial(_write_picture, site, results.study, task, results.study.image_paths(task))
         views = sorted({view for pair in drawn for view in (task.pairs[pair].view0, task.pairs[pair].view1)})
         pictures = dict(zip(views, pool.map(partial(picture, PREVIEW_PX), views), strict=True))
         chosen = task.pairs[preview_pair(task, list(units.values()))]
@@ -78,7 +78,7 @@ def write_task(draft: Draft, results: Results, task: Task, pool: Executor) -> Ta
         },
     }
     pairs_file = f"data/pairs/{digest(data)[:20]}.js"  # named by content, so no cache can mix two builds
-    draft.write_data(pairs_file, data)
+    site.write_data(pairs_file, data)
     state = "withheld" if task.private else "shown" if all(small) or any(pictures.values()) else "absent"
     measured = any(unit.origin.task == task.name for unit in results.rows)
     return TaskCard(task, measured, small if all(small) else None, state, pairs_file)
@@ -89,14 +89,14 @@ def _points_file(unit: Scores) -> str:
 
 
 def _write_picture(
-    draft: Draft, study: Study, task: Task, paths: list[Path | None], longest_px: int, view: int
+    site: SiteWriter, study: Study, task: Task, paths: list[Path | None], longest_px: int, view: int
 ) -> str | None:
     """The address of a reduced copy, or None where the image that was measured is not here."""
     jpeg = preview(study, task.views[view], paths[view], longest_px)
     if jpeg is None:
         return None
     name = f"pictures/{sha256_bytes(jpeg)[:20]}.jpg"
-    draft.write(name, jpeg)
+    site.write(name, jpeg)
     return name
 
 
@@ -110,7 +110,7 @@ def _pair_results(unit: Scores) -> dict[str, Any]:
     return {**counts, **errors, "examples": example_pairs(unit.pose_error)}
 
 
-def _write_points(draft: Draft, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:
+def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:
     """`group` scored one set of correspondences. Returns the pairs that were written."""
     unit = group[0]
     if matches := results.matches.get(unit.origin.key()):
@@ -120,7 +120,7 @@ def _write_points(draft: Draft, results: Results, task: Task, whole: bool, group
         pair: _packed(points, task.geometry(pair, unit.origin.resolution))
         for pair, points in results.points(unit, pairs)
     }
-    draft.write_data(_points_file(unit), packed)
+    site.write_data(_points_file(unit), packed)
     return list(packed)
 
 

@@ -1,12 +1,16 @@
 import hashlib
 import json
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from made_up import Maker
+from matchbench import verify
 from matchbench.errors import UserError
 from matchbench.study.results import load_results
 from matchbench_site import build, build_site
@@ -105,6 +109,47 @@ def test_a_build_interrupted_while_moving_in_puts_the_old_site_back(site, tmp_pa
     with pytest.raises(KeyboardInterrupt):
         build_site(make.study.root, out)
     assert contents(out) == contents(site)
+
+
+KILLED_BUILDS = """
+import os, shutil, sys
+from pathlib import Path
+from matchbench_site import build_site
+
+study, old, *outs = map(Path, sys.argv[1:])
+for renames, out in enumerate(outs):
+    shutil.copytree(old, out)
+    if not os.fork():
+        calls, replace = iter(range(renames, -1, -1)), os.replace
+        os.replace = lambda *paths: replace(*paths) if next(calls) else os._exit(9)
+        build_site(study, out)
+        os._exit(0)
+    assert os.wait()[1]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_build_recovers_from_one_that_was_killed_at_any_of_its_first_renames(site, tmp_path):
+    make, _ = small(tmp_path)
+    outs = [tmp_path / f"site{renames}" for renames in range(4)]
+    subprocess.run([sys.executable, "-c", KILLED_BUILDS, make.study.root, site, *outs], check=True)
+    for out in (tmp_path / "fresh", *outs):
+        build_site(make.study.root, out)
+        assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_two_builds_at_once_take_turns(tmp_path):
+    make, _ = small(tmp_path)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(build_site, [make.study.root] * 3, [tmp_path / "site"] * 3))
+    assert verify(tmp_path / "site")[1] == []
+
+
+def test_a_site_is_not_written_into_a_study(tmp_path):
+    study = small(tmp_path)[0].study.root.rename(tmp_path / "data")
+    for out in (study, tmp_path):
+        with pytest.raises(UserError, match="which is a study"):
+            build_site(study, out)
 
 
 def test_a_rebuild_removes_only_its_own_files(site, tmp_path):

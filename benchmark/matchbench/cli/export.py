@@ -10,7 +10,7 @@ from matchbench.cli.words import command_line
 
 def export(
     study: Annotated[Path, typer.Argument(help="The study's folder.")],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="STUDY", help="A new folder for the copy.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="STUDY", help="A new folder, or an export to update.")],
     for_resources: Annotated[
         bool, typer.Option("--for-resources", help="No results, only each task's four resource pairs.")
     ] = False,

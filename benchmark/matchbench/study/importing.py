@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from matchbench.errors import UserError
 from matchbench.files import sha256_file
 from matchbench.records.base import Name
+from matchbench.study.reduction import withdraw_private
 from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import Study
 from matchbench.tasks.assemble import assemble
@@ -84,6 +85,7 @@ def import_task(
         for (final, _), (_, folder) in zip(imported, made, strict=True):
             opened.set_image_folder(final.name, folder)
             opened.put(final)
+        withdraw_private(opened)
         if (root / "tables").exists() and any(outcome != "Imported" for _, outcome in imported):
             from matchbench.study.results import load_results
             from matchbench.study.tables import write_tables

@@ -10,12 +10,15 @@ from matchbench.files import copy_atomic
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.differences import N, difference
-from matchbench.study.previews import is_sound, stored_pictures
+from matchbench.study.folder import MARKER
+from matchbench.study.reduction import STAGING_PREFIX, private_tasks, reduced_copy, withdraw_private
+from matchbench.study.repair import repaired, sound_copies
 from matchbench.study.results import Results, load_results, load_sound_results, standing
 from matchbench.study.schema import Matches, Resources, Scores, Slot, Unit
-from matchbench.study.sealed import DamagedFile
+from matchbench.study.staging import staging
 from matchbench.study.store import Stored, Study
 from matchbench.study.tables import write_tables
+from matchbench.study.transfer import copy_pictures, copy_points, find_pictures, find_points
 from matchbench.tasks.manifest import Reference, Task
 
 Notify = Callable[[str], None]
@@ -38,26 +41,62 @@ def merge(
     """`out` may be new, or a study to add to, which counts as the first unless it is among `studies`.
 
     Two different measurements of one row are refused, unless `prefer_first` says to keep the earlier study's.
+    An export gains only what exporting the others would give it.
     """
+    root = Path(out)
     ordered = {study.root.resolve(): study for study in (Study(Path(path)) for path in studies)}
+    if not (root / MARKER).exists():
+        return merge_results(
+            [load_sound_results(study) for study in ordered.values()], root, None, prefer_first, notify
+        )
+    place, target = root.resolve(), Study(root)
     with ExitStack() as stack:
-        target = Study(Path(out)) if (Path(out) / "study.json").exists() else None
-        if target:
-            stack.enter_context(target.writing(notify))
-            place = target.root.resolve()
-            ordered = ordered | {place: target} if place in ordered else {place: target} | ordered
-        union = _Union()
-        for study in ordered.values():
-            _add(union, load_sound_results(study), prefer_first, notify)
-        sources = [study for study in ordered.values() if study is not target]
-        files = _files(union, sources)
+        if exported := target.kind != "working":
+            target, staged = target.without_local(), stack.enter_context(staging(place.parent, STAGING_PREFIX))
+        stack.enter_context(target.writing(notify))
+        ordered = ordered | {place: target} if place in ordered else {place: target} | ordered
+        loaded = [load_results(study) if study is target else load_sound_results(study) for study in ordered.values()]
+        if exported:
+            private = private_tasks(loaded)
+            for index, results in enumerate(loaded):
+                if results.study is not target:
+                    loaded[index] = reduced_copy(results, staged / str(index), "export", private, notify)
+        return merge_results(loaded, root, target, prefer_first, notify)
+
+
+def merge_results(
+    studies: Sequence[Results], root: Path, target: Study | None, prefer_first: bool, notify: Notify
+) -> Results:
+    """`target` is one of `studies`, and the caller holds it for writing. Without one, `root` becomes a new study."""
+    sources = [results for results in studies if results.study is not target]
+    union, repairs = _Union(), {}
+    for results in studies:
+        if results.study is target:
+            repairs = sound_copies(results, sources)
+            results = repaired(results, sources, notify)
+        _add(union, results, prefer_first, notify)
+    for source in sources:  # a repaired record needs its correspondences, whether or not a row is taken from there
+        for key, matches in source.matches.items():
+            if target and target.path_of(matches) in repairs:
+                union.matches.setdefault(key, (matches, source.study))
+    points = {key: find_points(matches, studies, target) for key, (matches, _) in union.matches.items()}
+    pictures = find_pictures([results.study for results in sources])
+
+    with ExitStack() as stack:
         if not target:
-            target = Study.create(Path(out))
+            target = Study.create(root)
             stack.enter_context(target.writing(notify))
-        _write(union, files, sources, target)
-        results = load_results(target)
-        write_tables(results)
-    return results
+        _write_tasks(union, [results.study for results in sources], target)
+        copy_pictures(pictures, target)
+        for damaged, copy in repairs.items():
+            notify(f"{damaged} was damaged, and is replaced by a sound copy.")
+            if damaged.parent.name != "tasks":  # those are written above
+                copy_atomic(copy, damaged)
+        _write_results(union, points, target)
+        withdraw_private(target)
+        merged = load_results(target)
+        write_tables(merged)
+    return merged
 
 
 def _add(union: _Union, results: Results, prefer_first: bool, notify: Notify) -> None:
@@ -73,13 +112,13 @@ def _add(union: _Union, results: Results, prefer_first: bool, notify: Notify) ->
     for unit in results.rows:
         if rival := _take(union, results, unit):
             origin = unit.origin
-            clash = f"{rival.root} and {study.root} hold different {unit.folder} for {origin.slot} ({origin.platform})"
+            clash = f"{rival.name} and {study.name} hold different {unit.folder} for {origin.slot} ({origin.platform})"
             if not prefer_first:
                 raise UserError(
                     f"{clash}. Nothing was merged. To keep both, measure under another --platform name; "
-                    f"to keep those of {rival.root}, add --prefer-first."
+                    f"to keep those of {rival.name}, add --prefer-first."
                 )
-            notify(f"{clash}; those of {rival.root} are kept.")
+            notify(f"{clash}; those of {rival.name} are kept.")
 
 
 def _take(union: _Union, results: Results, unit: Scores | Resources) -> Study | None:
@@ -107,7 +146,7 @@ def _row(unit: Scores | Resources) -> tuple[Slot, str]:
 def _agreed(held: dict[str, tuple[N, Study]], record: N, study: Study) -> tuple[N, Study]:
     first, holder = held.setdefault(record.name, (record, study))
     if unlike := difference(first, record):
-        raise UserError(f"{holder.root} and {study.root} cannot be merged: {unlike}")
+        raise UserError(f"{holder.name} and {study.name} cannot be merged: {unlike}")
     return first, holder
 
 
@@ -117,35 +156,27 @@ def _figures(unit: Unit) -> object:
     return unit.model_dump(include={"status", *Scores.COLUMNS})
 
 
-def _files(union: _Union, sources: list[Study]) -> dict[Path, Path]:
-    """The correspondences and images to copy, by their place in a study, with their hashes checked."""
-    files = {}
-    for matches, study in union.matches.values():
-        study.check_points(matches)
-        if matches.file:
-            files[study.points_path(matches.file).relative_to(study.root)] = study.points_path(matches.file)
-    for study in sources:
-        for path in stored_pictures(study):
-            if not is_sound(path):
-                raise DamagedFile(path, "it does not match its hash")
-            files[path.relative_to(study.root)] = path
-    return files
-
-
-def _write(union: _Union, files: dict[Path, Path], sources: list[Study], target: Study) -> None:
-    """What a record refers to is written before it, so that an interrupted merge leaves a study that opens."""
-    for place, source in files.items():
-        if not (target.root / place).exists():
-            copy_atomic(source, target.root / place)
+def _write_tasks(union: _Union, sources: list[Study], target: Study) -> None:
     for task, _ in union.tasks.values():
         target.put(task)
-        folders = (study.image_folder(task.name) for study in (target, *sources))
+        folders = (study.image_folder(task.name) for study in (target, *sources) if target.kind == "working")
         if folder := next((folder for folder in folders if folder and folder.is_dir()), None):
             target.set_image_folder(task.name, folder)
+
+
+def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: Study) -> None:
+    """What a record refers to is written before it, so that an interrupted merge leaves a study that opens."""
     records: list[tuple[Stored, Study]] = [*union.matchers.values(), *union.platforms.values()]
-    for record, study in [*records, *union.matches.values(), *union.rows.values()]:
-        if study is not target:
+    for record, study in records:
+        if study is not target or not target.path_of(record).exists():
             target.put(record)
+    for key, (matches, study) in union.matches.items():
+        copied = copy_points(matches, points[key], target)
+        if study is not target or copied != matches:
+            target.put(copied)
+    for unit, study in union.rows.values():
+        if study is not target:
+            target.put(unit)
     for shown in load_results(target).rows:  # a newer row that lost by --prefer-first would hide the chosen one
         chosen, _ = union.rows.get(_row(shown), (shown, target))
         if standing(shown) > standing(chosen):

@@ -27,12 +27,22 @@ def read_points(path: Path, pairs: Iterable[int] | None = None) -> Iterator[tupl
         with zipfile.ZipFile(path) as archive:
             members = {int(info.filename.removesuffix(".npy")): info for info in archive.infolist()}
             for pair in members if pairs is None else (pair for pair in pairs if pair in members):
-                if members[pair].file_size > MAX_BYTES_A_PAIR:
-                    raise ValueError(f"pair {pair} is larger than {MAX_BYTES_A_PAIR >> 20} MiB")
-                with archive.open(members[pair]) as member:
-                    points = np.lib.format.read_array(member, allow_pickle=False)
-                if points.dtype.kind != "f" or points.shape[1:] != (4,):
-                    raise ValueError(f"pair {pair} is not N x 4 coordinates")
-                yield pair, points
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+                yield pair, _read_member(archive, members[pair])
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
         raise DamagedFile(path, str(error)) from error
+
+
+def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Floats:
+    """No memory is set aside on the word of the array's header."""
+    if info.file_size > MAX_BYTES_A_PAIR or info.compress_type != zipfile.ZIP_STORED:
+        raise ValueError(f"{info.filename} is compressed, or larger than {MAX_BYTES_A_PAIR >> 20} MiB")
+    with archive.open(info) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype.kind != "f" or shape[1:] != (4,) or shape[0] * 4 * dtype.itemsize != info.file_size - member.tell():
+            raise ValueError(f"{info.filename} does not hold N x 4 coordinates")
+        member.seek(0)
+        points: Floats = np.lib.format.read_array(member, allow_pickle=False)
+    if not np.isfinite(points).all():
+        raise ValueError(f"{info.filename} holds coordinates that are not finite")
+    return points

@@ -1,11 +1,15 @@
 """Reduced copies of images. An export carries these, since an original is large and may say where it was taken."""
 
 import io
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from PIL import Image
 
+from matchbench.errors import UserError
 from matchbench.files import digest, has_hash, sha256_bytes, write_atomic
+from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import Study
 from matchbench.tasks.images import decode
 from matchbench.tasks.manifest import Decoding, View
@@ -35,6 +39,24 @@ def put_preview(study: Study, view: View, jpeg: bytes) -> None:
 
 def stored_pictures(study: Study) -> list[Path]:
     return sorted([*study.root.glob("images/[!.]*"), *study.root.glob("previews/[!.]*")])
+
+
+def picture_paths(study: Study, views: Iterable[View]) -> dict[View, list[Path]]:
+    """The study's own files of each view: the image itself first, then its previews."""
+    by_stem = defaultdict[str, list[Path]](list)
+    for path in stored_pictures(study):
+        by_stem[path.name.partition("-")[0]].append(path)
+    return {view: by_stem[view.sha256] + by_stem[_stem(view)] for view in views}
+
+
+def check_picture(path: Path) -> None:
+    if not is_sound(path):
+        raise DamagedFile(path, "it does not match its hash")
+    if path.parent.name == "previews":
+        try:
+            decode(path, Decoding())
+        except UserError as error:
+            raise DamagedFile(path, "it is not a picture") from error
 
 
 def is_sound(path: Path) -> bool:

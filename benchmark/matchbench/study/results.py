@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.points import read_points
 from matchbench.study.schema import Matches, Resources, Scores, Unit
-from matchbench.study.sealed import DamagedFile, read_sealed
+from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import NAMED_FOLDERS, Stored, Study
 from matchbench.tasks.manifest import Task
 
@@ -72,7 +73,7 @@ def read_all(study: Study, kind: type[S], damaged: list[DamagedFile]) -> list[S]
     records: list[S] = []
     for path in sorted(study.root.glob(f"{kind.folder if issubclass(kind, Unit) else NAMED_FOLDERS[kind]}/[!.]*.json")):
         try:
-            record = read_sealed(path, kind)
+            record = study.read(path, kind)
             if study.path_of(record) != path:
                 raise DamagedFile(path, "its name does not match its content")
             records.append(record)
@@ -100,7 +101,21 @@ def load_sound_results(study: Study) -> Results:
     results = load_results(study)
     if results.damaged:
         raise results.damaged[0]
+    check_records(results)
     return results
+
+
+def lost_records(results: Results) -> Iterator[str]:
+    """A sentence for each task, matcher or platform that a unit names and the study does not describe."""
+    units: list[Unit] = [*results.matches.values(), *results.stored_scores, *results.stored_resources]
+    for kind, known in (("task", results.tasks), ("matcher", results.matchers), ("platform", results.platforms)):
+        for name in sorted({getattr(unit.origin, kind) for unit in units} - known.keys()):
+            yield f"{results.study.name} has results for the {kind} {name!r}, but no record of it in {kind}s/."
+
+
+def check_records(results: Results) -> None:
+    for fault in lost_records(results):
+        raise UserError(f"{fault} Copy the whole study, or run that work again.")
 
 
 def standing(unit: Unit) -> tuple[bool, bool, float]:

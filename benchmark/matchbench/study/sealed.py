@@ -10,6 +10,7 @@ from matchbench.files import sha256_bytes, write_atomic
 from matchbench.records.base import Record
 
 MAX_BYTES = 2**28
+SEAL_BYTES = len('{"sha256":"') + 64
 REMEDIES = {
     "tasks": "Import the task again with --replace; its results are kept.",
     **dict.fromkeys(
@@ -29,6 +30,12 @@ class DamagedFile(UserError):
 
 def _sealed(content: bytes) -> bytes:
     return b'{"sha256":"%s","record":%s}\n' % (sha256_bytes(content).encode(), content)
+
+
+def same_seal(path0: Path, path1: Path) -> bool:
+    """Whether two files were sealed with the same hash, whatever has become of their content."""
+    with path0.open("rb") as file0, path1.open("rb") as file1:
+        return file0.read(SEAL_BYTES) == file1.read(SEAL_BYTES)
 
 
 def write_sealed(path: Path, record: Record) -> None:

@@ -1,14 +1,14 @@
 """Checks a study's hashes, and clears what is damaged or no longer used."""
 
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from matchbench.errors import UserError
 from matchbench.files import has_hash
+from matchbench.study.points import read_points
 from matchbench.study.previews import stored_pictures
-from matchbench.study.results import Results, load_results
-from matchbench.study.schema import Unit
+from matchbench.study.results import Results, load_results, lost_records
+from matchbench.study.schema import Matches
 from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import Study
 
@@ -25,7 +25,7 @@ def set_aside(study: Study, damaged: DamagedFile) -> str:
 
 def drop_unused_points(results: Results) -> None:
     used = {unit.file for unit in results.matches.values()}
-    for path in results.study.root.glob("points/*.npz"):
+    for path in results.study.points_files():
         if path.stem not in used:
             path.unlink()
 
@@ -45,29 +45,29 @@ def verify(path: str | Path) -> tuple[int, list[str]]:
     for unit in results.matches.values():
         count += bool(unit.file)
         try:
-            study.check_points(unit)
+            check_correspondences(study, unit)
         except DamagedFile as damaged:
             faults.append(str(damaged))
     for scores in results.scores:
         if scores.origin.key() not in results.matches:
             faults.append(f"{study.path_of(scores)} has lost the record of its matches.")
-    faults += _lost_records(results, [*results.matches.values(), *results.stored_resources])
+    faults += lost_records(results)
     files = {file: file.stem[-64:] for file in stored_pictures(study)}
     for task in results.tasks.values():
-        files |= {file: view.sha256 for file, view in zip(study.image_paths(task), task.views, strict=True) if file}
+        located = zip(study.image_paths(task), task.views, strict=True)
+        files |= {file: view.sha256 for file, view in located if file and view.name != view.sha256}  # else withheld
     faults += filter(None, map(_fault, files, files.values()))
     return count + len(files), list(dict.fromkeys(faults))
 
 
-def _lost_records(results: Results, units: Iterable[Unit]) -> Iterator[str]:
-    for origin in (unit.origin for unit in units):
-        for kind, name, known in (
-            ("task", origin.task, results.tasks),
-            ("matcher", origin.matcher, results.matchers),
-            ("platform", origin.platform, results.platforms),
-        ):
-            if name not in known:
-                yield f"{results.study.root} has results for the {kind} {name!r}, but no record of it."
+def check_correspondences(study: Study, matches: Matches) -> None:
+    """Reads their file to its end, since a true hash does not make it a file that a site or a run can use."""
+    study.check_points(matches)
+    if matches.file:
+        path = study.points_path(matches.file)
+        pairs = [pair for pair, _ in read_points(path)]
+        if matches.whole and not set(pairs).issuperset(range(len(matches.dropped))):
+            raise DamagedFile(path, "it lacks some of its pairs")
 
 
 def _verify_listed(folder: Path) -> tuple[int, list[str]]:

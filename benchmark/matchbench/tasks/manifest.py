@@ -119,6 +119,10 @@ class Task(Record):
         count = min(RESOURCE_PAIRS, len(self.pairs))
         return [(2 * part + 1) * len(self.pairs) // (2 * count) for part in range(count)]
 
+    @property
+    def resource_views(self) -> set[View]:
+        return {view for pair in self.resource_pairs for view in self.views_of(pair)}
+
     @cached_property
     def pairs_digest(self) -> str:
         """Stands for all that a matcher sees of this task."""
@@ -134,11 +138,21 @@ class Task(Record):
         return digest([(pixels[self.pairs[pair].view0], pixels[self.pairs[pair].view1]) for pair in pairs])
 
     def published(self, with_names: bool = False) -> "Task":
-        """What a site or an export may show. Of a private task that is hashes: a file's name can tell a place too."""
+        """What a site or an export may show. Of a private task that is hashes: a file's name can tell a place too.
+
+        `with_names` keeps the names of the few images that a resource run must find.
+        """
         if not self.private:
             return self
-        views = self.views if with_names else tuple(v.model_copy(update={"name": v.sha256}) for v in self.views)
+        named = self.resource_views if with_names else ()
+        views = tuple(view if view in named else view.model_copy(update={"name": view.sha256}) for view in self.views)
         pairs = tuple(Pair(view0=pair.view0, view1=pair.view1) for pair in self.pairs)
         sources = tuple(source.model_copy(update={"name": source.sha256}) for source in self.sources)
         reference = Withheld(digest=self.reference.digest)
         return self.model_copy(update={"views": views, "pairs": pairs, "sources": sources, "reference": reference})
+
+    def restored(self, whole: "Task") -> "Task":
+        """This task with what `published` left out, if `whole` has the same pairs and poses."""
+        if (self.pairs_digest, self.reference.digest) != (whole.pairs_digest, whole.reference.digest):
+            return self
+        return self.model_copy(update={key: getattr(whole, key) for key in ("views", "pairs", "sources", "reference")})

@@ -142,7 +142,7 @@ class Collector:
             dropped.append(matched.dropped)
             return pair, matched.points
 
-        file = self._shop.study.put_points(map(points, self._pairs))
+        file = self._shop.study.put_points(map(points, self._pairs), self.work.task.private)
         observed = self._shop.journal.matched(self._matches_key, 0).observed
         origin = self.work.blank.origin
         return Matches(
