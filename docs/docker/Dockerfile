@@ -57,14 +57,15 @@ RUN git clone --depth 1 --branch "${COLMAP}" https://github.com/colmap/colmap /t
         -C cmake.define.GENERATE_STUBS=OFF -C cmake.define.CMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH/./}" \
     && rm -rf /tmp/build
 
-# The constraints keep NVIDIA's torch, and the NumPy that it and OpenCV were compiled for.
+# Our own constraints keep NVIDIA's torch, and the NumPy that it and OpenCV were compiled for. The image's are
+# cleared, as some pin an older `packaging` than hatchling needs.
 COPY pyproject.toml README.md LICENSE /opt/matchbench/
 COPY benchmark /opt/matchbench/benchmark
 COPY site_src /opt/matchbench/site_src
 COPY templates /opt/matchbench/templates
 COPY static /opt/matchbench/static
 RUN pip list --format=freeze | grep -iE '^(torch|numpy|opencv-python-headless)==' > /tmp/keep.txt \
-    && pip install --no-cache-dir -c /tmp/keep.txt '/opt/matchbench[learned,cluster]' \
+    && PIP_CONSTRAINT= pip install --no-cache-dir -c /tmp/keep.txt '/opt/matchbench[learned,cluster]' \
     && python -c 'import cv2, pycolmap, torch; assert hasattr(cv2, "cuda_ORB") and pycolmap.has_cuda and torch.version.cuda'
 
 ARG BASE

@@ -1,5 +1,6 @@
 """The steps of a build, in order."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
@@ -19,7 +20,7 @@ from matchbench_site.tasks import write_task
 MAX_THREADS = 8
 
 
-def build_site(study: Path, out: Path) -> None:
+def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda message: None) -> None:
     """Writes the site of a study to `out`. Equal studies give equal bytes, and a failure changes nothing."""
     results = load_sound_results(Study(study))
     if not results.rows:
@@ -34,3 +35,5 @@ def build_site(study: Path, out: Path) -> None:
         for path in asset_folder("static").glob("[!.]*"):
             site.write(f"static/{path.name}", path.read_bytes())
         site.write("static/plotly.min.js", (files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+    for card in cards:
+        notify(card.contents)

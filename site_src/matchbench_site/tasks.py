@@ -33,11 +33,19 @@ class TaskCard:
     measured: bool
     preview: list[str | None] | None  # the addresses of two small pictures
     pictures: str  # "shown", "withheld" or "absent"
+    picture_count: int
     pairs_file: str
 
     @property
     def title(self) -> str:
         return (self.task.title or self.task.name).removesuffix(" (rendered)" * self.task.rendered)  # pages add it
+
+    @property
+    def contents(self) -> str:
+        """A sentence on which of the task's pictures the site holds."""
+        if self.task.private:
+            return f"{self.task.name} is private, so the site holds none of its pictures."
+        return f"{self.task.name}: the site holds {self.picture_count} of its {len(self.task.views)} pictures, reduced."
 
     def for_scripts(self) -> dict[str, Any]:
         return {
@@ -60,6 +68,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
 
     pictures: dict[int, str | None] = {}
     small: list[str | None] = [None]
+    held: set[int] = set()
     if not task.private:
         drawn = set[int]().union(*pool.map(partial(_write_points, site, results, task, whole), sharing.values()))
         picture = partial(_write_picture, site, results.study, task, results.study.image_paths(task))
@@ -67,6 +76,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
         pictures = dict(zip(views, pool.map(partial(picture, PREVIEW_PX), views), strict=True))
         chosen = task.pairs[preview_pair(task, list(units.values()))]
         small = [picture(CARD_PX, chosen.view0), picture(CARD_PX, chosen.view1)]
+        held = {view for view, name in (*pictures.items(), (chosen.view0, small[0]), (chosen.view1, small[1])) if name}
 
     data = {
         "whole": whole,
@@ -79,9 +89,9 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
     }
     pairs_file = f"data/pairs/{digest(data)[:20]}.js"  # named by content, so no cache can mix two builds
     site.write_data(pairs_file, data)
-    state = "withheld" if task.private else "shown" if all(small) or any(pictures.values()) else "absent"
+    state = "withheld" if task.private else "shown" if held else "absent"
     measured = any(unit.origin.task == task.name for unit in results.rows)
-    return TaskCard(task, measured, small if all(small) else None, state, pairs_file)
+    return TaskCard(task, measured, small if all(small) else None, state, len(held), pairs_file)
 
 
 def _points_file(unit: Scores) -> str:

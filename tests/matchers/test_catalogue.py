@@ -22,7 +22,6 @@ from matchbench.matchers.running import load
 @pytest.fixture
 def served(tmp_path, no_weights, monkeypatch):
     """The file behind the address of a built-in matcher `net`."""
-    pytest.importorskip("tqdm")
     file = tmp_path / "hub" / "net.pt"
     file.parent.mkdir()
     file.write_bytes(b"weights")
@@ -48,7 +47,7 @@ def test_a_download_with_another_hash_is_refused_and_not_kept(served, no_weights
     served.write_bytes(b"other")
     with pytest.raises(UserError, match="refused"):
         resolve("net")
-    assert not list(no_weights.iterdir())
+    assert not list(no_weights.glob("[!.]*"))
 
 
 def test_a_failed_download_names_the_file_its_address_and_where_to_put_it(served, no_weights):
@@ -133,7 +132,7 @@ def test_planning_imports_no_heavy_library():
 import sys
 from matchbench.matchers.catalogue import resolve, survey
 [resolve(found.name) for found in survey() if found.ready]
-assert not {"torch", "cv2", "kornia", "pooch"} & set(sys.modules)
+assert not {"torch", "cv2", "kornia", "requests"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -11,6 +11,7 @@ import pytest
 
 from made_up import Maker
 from matchbench import verify
+from matchbench.cli.site import site as site_command
 from matchbench.errors import UserError
 from matchbench.study.results import load_results
 from matchbench_site import build, build_site
@@ -68,6 +69,14 @@ def test_a_task_made_private_leaves_nothing_of_itself_behind(tmp_path):
     (published,) = json.loads((out / "downloads/manifest.json").read_bytes())["tasks"]
     assert list(published["reference"]) == ["digest"]
     assert [view["sha256"] for view in published["views"]] == [view.sha256 for view in task.views]
+
+
+def test_the_command_says_which_pictures_the_site_holds(tmp_path, capsys):
+    make, _ = small(tmp_path)
+    make.task("secret", pairs=1, private=True)
+    site_command(make.study.root, tmp_path / "site")
+    said = capsys.readouterr().out
+    assert "t: the site holds 6 of its 6 pictures" in said and "secret is private, so the site holds none" in said
 
 
 def test_changed_and_missing_images_are_not_published(tmp_path):

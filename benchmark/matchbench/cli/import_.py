@@ -82,7 +82,7 @@ def import_(
     about = {name: given[name] for name in ("title", "description", "credit", "poses_from", "origin", "day_night")}
     results = import_task(format, source, study, task, options, private=private, replace=replace, notify=print, **about)
     for made, outcome in results:
-        privacy = "private" if made.private else "a site will show some of its pictures; --private withholds them"
+        privacy = "private" if made.private else "a site will show its pictures; --private withholds them"
         size = f"{counted(len(made.pairs), 'pair')} of {counted(len(made.views), 'image')}"
         print(f"{outcome} {made.name}: {size} ({privacy}).")
     print(f"Next:\n  {command_line('run', study, '--matchers', 'orb,sift')}")

@@ -29,11 +29,11 @@ class Stack:
 OPENCV = Stack({"cv2": ()}, "OpenCV (pip install opencv-python-headless)")
 COLMAP = Stack({"pycolmap": ()}, "the colmap extra (pip install '.[colmap]' in matchbench's folder)")
 KORNIA = Stack(
-    {"torch": (), "kornia": (0, 10)},
+    {"torch": (2, 6), "kornia": (0, 10)},
     "the learned extra (pip install '.[learned]' in matchbench's folder, in an environment without vismatch)",
 )
 VISMATCH = Stack(
-    {"torch": (), "torchvision": (), "vismatch": (1, 4)}, "an environment with vismatch (docs/matchers.md)"
+    {"torch": (2, 6), "torchvision": (), "vismatch": (1, 4)}, "an environment with vismatch (docs/matchers.md)"
 )
 
 

@@ -1,6 +1,8 @@
 """Finds, downloads and checks the weights of built-in matchers."""
 
+import json
 import os
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,8 @@ from matchbench.files import digest, sha256_file, write_atomic
 from matchbench.records.matcher import Checkpoint
 
 FOLDER_VARIABLE = "MATCHBENCH_WEIGHTS"
+OLD_TORCH_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")  # torch's magic number, as a pickle spells it
+MAX_HEADER_BYTES = 100_000_000  # of a safetensors file, by its specification
 REMEMBER_ABOVE_BYTES = 100_000_000  # smaller files are hashed in a tenth of a second
 
 
@@ -45,7 +49,13 @@ def find(source: Source, weights: Path | None) -> Path | None:
 
 
 def fetch(source: Source, weights: Path | None) -> tuple[Path, Checkpoint]:
-    path = find(source, weights) or _download(source, named_folder(weights) or cache_folder())
+    path = find(source, weights)
+    if path and not source.sha256 and not is_checkpoint(path):
+        if path.parent != cache_folder():
+            raise UserError(f"{path} is not a checkpoint, or is cut short. Delete it, or replace it with {source.url}")
+        path.unlink()
+        path = None
+    path = path or _download(source, named_folder(weights) or cache_folder())
     sha256 = _sha256(path)
     if source.sha256 not in (None, sha256):
         raise UserError(
@@ -55,19 +65,37 @@ def fetch(source: Source, weights: Path | None) -> tuple[Path, Checkpoint]:
     return path, Checkpoint(name=source.name, sha256=sha256, url=source.url)
 
 
-def _download(source: Source, suggested: Path) -> Path:
-    import pooch
+def is_checkpoint(path: Path) -> bool:
+    """Whether the file has the form of torch's or of safetensors'. Nothing in it is run."""
+    with path.open("rb") as file:
+        start = file.read(32)
+        if zipfile.is_zipfile(file) or OLD_TORCH_MAGIC in start:
+            return True
+        header_bytes = int.from_bytes(start[:8], "little")
+        if header_bytes > MAX_HEADER_BYTES:
+            return False
+        file.seek(8)
+        try:
+            tensors = json.loads(file.read(header_bytes))
+            end: int = max(tensor["data_offsets"][1] for name, tensor in tensors.items() if name != "__metadata__")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return False
+    return end == path.stat().st_size - 8 - header_bytes
 
+
+def _download(source: Source, suggested: Path) -> Path:
+    from matchbench.downloads import DownloadFailed, download
+
+    path = cache_folder() / source.name
     try:
-        return Path(pooch.retrieve(source.url, source.sha256, source.name, cache_folder(), progressbar=True))
-    except ValueError as error:  # pooch has discarded the file
-        raise UserError(f"The download of {source.url} was refused: {error}") from error
-    except OSError as error:
+        download(source.url, path, source.sha256, is_checkpoint)
+    except (DownloadFailed, OSError) as error:
         raise UserError(
-            f"{source.name} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"{source.name} is not on this machine and could not be downloaded ({error}). "
             f"Get it from {source.url} and save it as {suggested / source.name}, "
             f"or in a folder that you name with --weights or {FOLDER_VARIABLE}."
         ) from error
+    return path
 
 
 def _sha256(path: Path) -> str:

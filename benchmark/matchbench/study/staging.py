@@ -15,8 +15,8 @@ from matchbench.files import digest
 def staging(parent: Path, prefix: str) -> Iterator[Path]:
     """Commands take turns for one `parent` and `prefix`, so any such folder found there is from a killed command."""
     # The lock file lies elsewhere, so that it is not published with the output.
-    name = digest(str(Path.home()), str(parent.resolve()), prefix)[:20]
-    with FileLock(Path(tempfile.gettempdir()) / f"matchbench-{name}.lock"):
+    locks = Path(tempfile.gettempdir()) / f"matchbench-outputs-{digest(str(Path.home()))[:12]}"
+    with FileLock(locks / digest(str(parent.resolve()), prefix)[:20]):
         new = not parent.exists()
         parent.mkdir(parents=True, exist_ok=True)
         for leftover in parent.glob(f"{prefix}*"):
