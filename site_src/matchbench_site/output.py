@@ -33,7 +33,7 @@ class SiteWriter:
     def write_data(self, name: str, value: object) -> None:
         """Data goes in scripts, since a page opened from file:// cannot fetch."""
         text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-        self.write(name, f"loaded.set({json.dumps(name)},{text});\n".encode())
+        self.write(name, f"Loader.loaded.set({json.dumps(name)},{text});\n".encode())
 
 
 @contextmanager

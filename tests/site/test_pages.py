@@ -1,3 +1,4 @@
+import re
 from importlib.resources import files
 
 import pandas as pd
@@ -24,6 +25,14 @@ def test_a_page_is_accessible_and_fits_a_phone(visit, served, name):
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function("document.documentElement.scrollWidth <= 390")
     assert page.evaluate(SERIOUS) == []
+
+
+def test_each_script_defines_at_most_the_one_name_of_its_file(site):
+    scripts = [path for path in (site / "static").glob("*.js") if not path.name.startswith("plotly")]
+    assert scripts
+    for path in scripts:
+        defined = re.findall(r"^(?:const|let|var|class|(?:async )?function) ([\w$]+)", path.read_text("utf-8"), re.M)
+        assert defined == ([] if path.stem.endswith("-page") else [path.stem.title().replace("-", "")])
 
 
 def test_links_lead_somewhere_and_names_stay_text(visit, site):

@@ -71,7 +71,7 @@ def test_switches_keys_and_zoom(visit, results):
     assert (pixels(page) == whole).all()
     for keys, hidden, visible in [("g", GREEN, RED), ("gr", RED, GREEN)]:
         page.keyboard.type(keys)
-        page.wait_for_function("scenes.values().next().value.hidden.join() === state.getAll('hide').join()")
+        page.evaluate("new Promise(requestAnimationFrame)")
         picture = pixels(page)
         assert has(picture, visible) and not has(picture, hidden)
 

@@ -1,0 +1,14 @@
+// Helpers for arrays.
+"use strict";
+
+const Lists = (() => {
+  const distinct = (items) => [...new Set(items)].filter((item) => item != null && item !== "");
+  const ascending = (a, b) => a - b;
+
+  /** The first item with the least key, of those that have one. */
+  function least(items, key) {
+    return items.reduce((best, item) => (key(item) != null && (!best || key(item) < key(best)) ? item : best), undefined);
+  }
+
+  return { ascending, distinct, least };
+})();

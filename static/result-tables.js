@@ -1,0 +1,82 @@
+// The tables of the results page.
+"use strict";
+
+const ResultTables = (() => {
+  const { el, numberCell, small, table, tag } = Dom;
+  const { figure, listed, percent } = Format;
+  const { dot, rowName, scopesOf, stateTag } = Labels;
+  const { distinct, least } = Lists;
+  const { COSTS, beats, byAccuracy, configurations, study } = Study;
+
+  const explains = (...content) => el("p", { class: "explains" }, content);
+  const rowHeading = (...content) => el("th", { scope: "row" }, content);
+  const heatCell = (value, kind, ...more) => el("td", { class: `n heat ${kind}`, style: `--heat:${value ?? 0}` }, percent(value), more);
+
+  function overviewTable(scope) {
+    const tasks = study.tasks.map((task) => [task, configurations({ ...scope, task }).filter((row) => row.status === "ok")]);
+    const cell = (matcher, rows) => {
+      const best = least(rows.filter((row) => row.matcher === matcher && row.auc != null), (row) => -row.auc);
+      return heatCell(best?.auc, "", best?.auc > 0 && [" ", small(`${best.resolution} px`)]);
+    };
+    const headings = tasks.map(([task]) => el("span", { class: "folds" }, task.title, task.rendered && small("rendered")));
+    return [
+      explains(`Each matcher's best AUC at ${scope.angle}°, and the resolution that gives it. What is known not to run on this platform is left out.`),
+      table("Best AUC on each task", ["Matcher", ...headings], study.matchers.map((matcher) => (
+        el("tr", null, rowHeading(dot(matcher), matcher.title), tasks.map(([, rows]) => cell(matcher, rows)))))),
+    ];
+  }
+
+  function anglesTable(all) {
+    const columns = ["AUC", "Success"].flatMap((measure) => study.angles.map((angle) => [measure, angle]));
+    const cells = (row) => (row.auc == null
+      ? el("td", { colspan: columns.length, class: "wraps starts" }, stateTag(row.accuracy.status ?? "not_measured"), " ", small(row.accuracy.reason))
+      : columns.map(([measure, angle]) => heatCell(row.accuracy[`${measure.toLowerCase()}_${angle}`], angle === study.angles[0] ? "starts" : "")));
+    return [
+      explains("Success is the percentage of pairs whose pose is within the angle. AUC also rewards how far within it they are."),
+      table("AUC and success", ["Configuration", ...columns.map(([measure, angle]) => `${measure} ${angle}°`)],
+        all.toSorted(byAccuracy).map((row) => el("tr", null, rowHeading(rowName(row)), cells(row)))),
+    ];
+  }
+
+  function halfPrecisionTable(all, angle) {
+    const signed = (value, digits) => value.toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits }).replace("-", "−");
+    const cells = (row, full) => {
+      if (row.status !== "ok") return el("td", { colspan: 4, class: "n" }, stateTag(row.status));
+      const scored = row.auc != null && full.auc != null;
+      const sure = scored && (beats(row, full, angle) || beats(full, row, angle));
+      // Figures of unlike scope, or from unlike protocols, make no ratio.
+      const alike = (cost) => row.quick === full.quick && row.resources[COSTS[cost].scope] === full.resources[COSTS[cost].scope];
+      return [
+        numberCell(scored ? [signed(row.auc - full.auc, 1), " ", sure && tag("Clear")] : "–"),
+        Object.keys(COSTS).map((cost) => numberCell(row[cost] && full[cost] && alike(cost) ? `${signed(100 * (row[cost] / full[cost] - 1), 0)}%` : "–")),
+      ];
+    };
+    const rows = all.filter((row) => ["mp", "fp16"].includes(row.precision) && row.status !== "not_measured").flatMap((row) => {
+      const full = all.find((other) => other.matcher === row.matcher && other.resolution === row.resolution && other.precision === "fp32");
+      return full ? el("tr", null, rowHeading(rowName(row)), cells(row, full)) : [];
+    });
+    if (!rows.length) return explains("No matcher was measured both in FP32 and in half precision for this task and platform.");
+    return [
+      explains("The change from the same matcher and resolution in FP32. A change of AUC is within the noise unless it is marked as clear."),
+      table("Half precision against FP32", ["Configuration", `AUC at ${angle}°`, ...Object.values(COSTS).map(({ title }) => title)], rows),
+    ];
+  }
+
+  function platformsTable(scope, cost) {
+    if (study.platforms.length < 2) return explains(`This study has one platform, ${scope.platform.name}. Merge in a study from another machine to compare them here.`);
+    const { name, title, unit } = COSTS[cost];
+    const columns = study.platforms.map((platform) => configurations({ ...scope, platform }));
+    const scopes = columns.map((rows) => scopesOf(rows, cost));
+    const cell = (row) => numberCell(row[cost] == null
+      ? stateTag(row.status === "ok" ? "not_measured" : row.status)
+      : [row.quick && [tag("Quick"), " "], figure(row[cost])]);
+    return [
+      explains(`${title} for one pair, in ${unit}.`),
+      distinct(scopes.flat()).length > 1 && el("p", { class: "notice" }, `These ${name} figures cover different things, named under each platform. Compare them only where the scope agrees.`),
+      table("Platforms side by side", ["Configuration", ...study.platforms.map((platform, index) => el("span", { class: "folds" }, platform.name, small(listed(scopes[index]))))],
+        columns[0].map((row, index) => el("tr", null, rowHeading(rowName(row)), columns.map((rows) => cell(rows[index]))))),
+    ];
+  }
+
+  return { anglesTable, halfPrecisionTable, overviewTable, platformsTable };
+})();
