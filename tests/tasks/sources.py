@@ -13,6 +13,8 @@ from matchbench.tasks.options import Options
 
 SMALL = Camera(64, 48, 60.5, 61.25, 31.5, 23.5)
 VIEW = Camera(400, 300, 330, 335, 201.5, 148)
+TYPED = "60.5,61.25,31.5,23.5"
+START = 1_700_000_000
 
 
 def imported(format, source, notes=None, study=None, **options):
@@ -33,6 +35,9 @@ def pose(rotvec=(0.02, -0.1, 0.03), translation=(1, 0.1, 0.2)):
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = Rotation.from_rotvec(rotvec).as_matrix(), translation
     return matrix
+
+
+MOUNT = pose((1.2, -1.2, 1.2), (0.1, -0.2, 0.05))  # body to camera
 
 
 def K(camera):
@@ -56,6 +61,23 @@ def write_rows(path, rows, delimiter=" "):
 def tum_row(time, T_body_to_world, scalar_first=False):
     quaternion = Rotation.from_matrix(T_body_to_world[:3, :3]).as_quat(scalar_first=scalar_first)
     return [time, *words(T_body_to_world[:3, 3], quaternion)]
+
+
+def motion(seconds):
+    """Camera to world. Interpolation is exact, since the speed and the rate of turn are constant."""
+    return pose((0, 0.05 * seconds, 0), (0.4 * seconds, 0, 0.1 * seconds))
+
+
+def frames(folder, name=lambda seconds: f"{START + seconds:.3f}.png", times=None):
+    truth = {name(seconds): motion(seconds) for seconds in (np.arange(0.125, 8, 0.5) if times is None else times)}
+    for seed, file in enumerate(truth):
+        noise(folder / file, seed=seed)
+    return truth
+
+
+def pose_file(path, times=None, mount=None):
+    times, mount = np.arange(0, 8.01, 0.05) if times is None else times, np.eye(4) if mount is None else mount
+    return write_rows(path, [tum_row(f"{START + seconds:.3f}", motion(seconds) @ mount) for seconds in times])
 
 
 def project(camera, T_world_to_camera, points):

@@ -26,6 +26,7 @@ def import_(
     replace: Annotated[bool, _option(None, "Import over a different task of this name.", "--replace")] = False,
     invert_poses: Annotated[bool, _option(
         None, "The source's poses point the other way.", "--invert-poses")] = False,
+    axes: Annotated[str | None, _option("AXES", "The camera axes of the poses, such as opengl, ros or rub.")] = None,
     check: Annotated[bool, _option(
         None, "Test the poses against SIFT on a few pairs. On by default.", "--check/--no-check")] = True,
     title: Annotated[str | None, _option("TEXT", "For the site: a heading.")] = None,
@@ -52,6 +53,7 @@ def import_(
         "POSE", "For poses of a body or IMU: 12 or 16 numbers, a file of them, or 'calibration'.")] = None,
     time_offset: Annotated[float | None, _option("SECONDS", "Added to each image's time.")] = None,
     quaternion: Annotated[str | None, _option("ORDER", "xyzw (TUM) or wxyz (EuRoC).")] = None,
+    time_unit: Annotated[str | None, _option("UNIT", "s, ms, us or ns, where the stamps do not show it.")] = None,
     source1: Annotated[Path | None, _option("PATH", "A second trajectory or recording, for second images.")] = None,
     images1: Annotated[Path | None, _option("DIR", "As --images, for the second image of each pair.")] = None,
     camera1: Annotated[str | None, _option("NAME", "As --camera, for second images.")] = None,

@@ -23,7 +23,7 @@ from matchbench.tasks.pair_set import PairSet
 from matchbench.tasks.prepare import Shots, image_root
 
 FORMATS = ("pairs", "csv", "colmap", "trajectory", "euroc", "rubik", "sthereo")
-COMMON_OPTIONS = ("images", "pairs", "seed", "check", "bayer", "bayer1", "bounds")
+COMMON_OPTIONS = ("images", "pairs", "seed", "check", "axes", "bayer", "bayer1", "bounds")
 KEPT = ("title", "description", "credit", "poses_from", "day_night", "rendered")
 
 
@@ -68,7 +68,7 @@ def import_task(
             prefix = f"{name}: " if pair_set.suffix else ""
             for note in dict.fromkeys(pair_set.notes):
                 notify(prefix + note)
-            for note in check_poses(pair_set, shots) if options.check else ():
+            for note in check_poses(pair_set, shots, options.axes) if options.check else ():
                 notify(prefix + note)
     except OSError as error:
         raise UserError(f"{error.filename or source} cannot be read: {error.strerror}.") from error

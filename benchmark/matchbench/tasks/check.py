@@ -1,102 +1,114 @@
-"""Compares reference poses with those that SIFT estimates, to catch a misread convention."""
+"""Compares reference poses with those that SIFT's matches give, and stops an import whose poses would spoil scores."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
 from matchbench.errors import UserError
-from matchbench.geometry.arrays import Floats
-from matchbench.geometry.estimators import estimate_pose
-from matchbench.geometry.metrics import pose_errors
 from matchbench.geometry.poses import turned
 from matchbench.matchers.adapters.sift import Sift
 from matchbench.matchers.neighbours import Features
 from matchbench.tasks.assemble import Shot
 from matchbench.tasks.images import decode, resize
+from matchbench.tasks.misreadings import CheckedPair, Reading, as_written, best_alternative
 from matchbench.tasks.pair_set import FramePair, PairSet, spread
 from matchbench.tasks.prepare import Shots
+from matchbench.tasks.two_view import fit_pose
 
 RESOLUTION = 640
 SIFT = {"features": 1500, "octave_layers": 3, "contrast_threshold": 0.02, "ratio": 0.8}
-MOST_TRIED, ENOUGH, FEWEST = 12, 6, 2  # pairs
-MIN_INLIERS = 30
-MIN_INLIER_SHARE = 0.4
-FITS = 15.0  # degrees
+FIRST_TRIED, FIRST_ENOUGH, FEWEST = 12, 6, 2  # pairs
+MOST_TRIED, ENOUGH = 48, 24  # where the first pairs leave doubt
+SPOILS = 3.0  # degrees of error in the reference, at which a perfect matcher's AUC@5 is 40
+SPOILS_IF_EXPLAINED = 2.0  # where a misreading accounts for the error, SIFT is not its cause
+GROSS = 15.0
+SIFT_WRONG = 0.25  # the share of pairs in which SIFT is itself over SPOILS off, on the hardest photographs tried
+FALSE_ALARMS = 0.02
 FAR_BETTER = 3  # times smaller an error
 SAME = 0.3  # degrees between two readings that no score would tell apart
-WRITTEN = ""
 
 
-class CheckedPair(NamedTuple):
-    estimate: Floats
-    readings: dict[str, Floats]  # the reference pose as it was read, under WRITTEN, and under each other reading
-
-
-def check_poses(pair_set: PairSet, shots: Shots) -> list[str]:
-    """Says what it found, and raises if another reading of the source fits far better."""
+def check_poses(pair_set: PairSet, shots: Shots, axes: str | None) -> list[str]:
+    """Says what it found, or raises. `axes` is the convention in which the poses were read."""
     checked = _checked_pairs(pair_set.pairs, shots)
     if len(checked) >= min(FEWEST, len(pair_set.pairs)):
-        return [_verdict(checked, "")]
+        return [verdict(checked, axes)]
     within = [_checked_pairs(probe(), shots) for probe in pair_set.probes]
-    notes = [_verdict(seen, " within one camera") for seen in within if len(seen) >= FEWEST]
+    notes = [verdict(found, axes, " within one camera") for found in within if len(found) >= FEWEST]
     if not notes:
         return ["Could not check the poses: SIFT finds too few matches in these pairs."]
     return [*notes, "SIFT finds too few matches across the two cameras to check the pose between them."]
 
 
+def verdict(checked: Sequence[CheckedPair], axes: str | None = None, scope: str = "") -> str:
+    written, aside = as_written(checked), ""
+    other = None if written.agrees and written.median < SPOILS_IF_EXPLAINED else best_alternative(checked, axes)
+    if other and not (other.median < GROSS and np.mean(FAR_BETTER * other.errors < written.errors) > 0.6):
+        other = None
+    if other and other.difference_from(written) < SAME:
+        written, other, aside = other, None, ", apart from the translation's sign"
+    scatter = np.median([pair.fit.scatter for pair in checked])
+    measured = f"{written.median:.1f} degrees from SIFT's{aside} (median of {len(checked)} pairs{scope})"
+    spoilt, stopped = _spoilt(written), "Nothing was imported. If you are sure of the poses, add --no-check."
+    if other and not written.agrees and written.median > SPOILS_IF_EXPLAINED:
+        raise UserError(
+            f"The reference poses are {measured}, and {other.advice} fit far better, at {other.median:.1f} degrees. "
+            + stopped
+        )
+    causes = "Check the calibration, the clocks (--time-offset) and where the camera sits (--body-to-camera)."
+    if _beyond_chance(spoilt, len(checked)) or (spoilt == len(checked) and written.median > GROSS):
+        raise UserError(
+            f"The reference poses are {measured}, where the matches scatter by {scatter:.1f}, and no usual misreading "
+            f"explains it. Scores against them would be wrong. {causes} {stopped}"
+        )
+    if not written.agrees:
+        return (
+            f"{'Warning: the' if written.median > SPOILS else 'The'} poses are {measured}, which is more than the "
+            f"matches' scatter of {scatter:.1f} explains. Every matcher's error will include it. {causes}"
+        )
+    if written.median > SPOILS:
+        return f"Could not confirm the poses: they are {measured}, but the matches scatter by {scatter:.1f}."
+    outliers = f" In {spoilt} of these pairs, SIFT or the reference is over {SPOILS:g} degrees off." if spoilt else ""
+    return f"Checked the poses: {measured}, which the matches' scatter of {scatter:.1f} explains.{outliers}"
+
+
+def _spoilt(reading: Reading) -> int:
+    return int((reading.errors > np.maximum(SPOILS, reading.explained)).sum())
+
+
+def _beyond_chance(wrong: int, pairs: int) -> bool:
+    """Whether SIFT's own mistakes would rarely give so many wrong pairs."""
+    chances = (math.comb(pairs, k) * SIFT_WRONG**k * (1 - SIFT_WRONG) ** (pairs - k) for k in range(wrong, pairs + 1))
+    return sum(chances) < FALSE_ALARMS
+
+
 def _checked_pairs(pairs: Sequence[FramePair], shots: Shots) -> list[CheckedPair]:
-    """SIFT's poses for some of the pairs on which it is sure."""
+    """A few of the pairs that SIFT can match, and more unless those plainly agree."""
     sift = Sift("cpu", "native", SIFT)
 
     @cache
     def features(shot: Shot) -> Features:
         return sift.extract(resize(decode(shot.path, shot.decoding), RESOLUTION))
 
-    tried, checked = spread(pairs, MOST_TRIED), []
-    for pair in tried[::2] + tried[1::2]:
-        ready = shots.of_pair(pair)
-        camera0, camera1 = (shot.camera.at_resolution(RESOLUTION) for shot in (ready.shot0, ready.shot1))
-        pixels0, pixels1 = sift.match_features(features(ready.shot0), features(ready.shot1))
-        points0, points1 = camera0.to_normalised(pixels0), camera1.to_normalised(pixels1)
-        usable = np.isfinite(points0 + points1).all(1)
-        if usable.sum() < MIN_INLIERS:
-            continue
-        pose, inliers, _ = estimate_pose(points0[usable], points1[usable], 2 / (camera0.fx + camera1.fx))
-        if pose is not None and inliers >= max(MIN_INLIERS, MIN_INLIER_SHARE * usable.sum()):
-            readings = {WRITTEN: pair.T_0to1, **pair.readings()}
-            turns = pair.frame0.turns, pair.frame1.turns
-            checked.append(CheckedPair(pose, {advice: turned(T, *turns) for advice, T in readings.items()}))
-            if len(checked) == ENOUGH:
-                break
+    def matched(indices: list[int]) -> Iterator[CheckedPair]:
+        while indices:
+            pair = pairs[indices.pop(0)]
+            ready, turns = shots.of_pair(pair), (pair.frame0.turns, pair.frame1.turns)
+            camera0, camera1 = (shot.camera.at_resolution(RESOLUTION) for shot in (ready.shot0, ready.shot1))
+            pixels0, pixels1 = sift.match_features(features(ready.shot0), features(ready.shot1))
+            points0, points1 = camera0.to_normalised(pixels0), camera1.to_normalised(pixels1)
+            usable = np.isfinite(points0 + points1).all(1)
+            if fit := fit_pose(points0[usable], points1[usable], 2 / (camera0.fx + camera1.fx), ready.T_0to1):
+                stored = fit._replace(poses=turned(fit.poses, -turns[0], -turns[1]))  # as the source describes them
+                yield CheckedPair(stored, pair.T_0to1, pair.readings())
+
+    first = spread(range(len(pairs)), FIRST_TRIED)
+    waiting = first[::2] + first[1::2]
+    checked = list(islice(matched(waiting), FIRST_ENOUGH))
+    if checked and not ((written := as_written(checked)).agrees and written.errors.max() < SPOILS):
+        more = [index for index in spread(range(len(pairs)), MOST_TRIED - FIRST_TRIED) if index not in first]
+        checked += islice(matched(waiting + more[::2] + more[1::2]), ENOUGH - len(checked))
     return checked
-
-
-def _verdict(checked: list[CheckedPair], scope: str) -> str:
-    common = [advice for advice in checked[0].readings if all(advice in seen.readings for seen in checked)]
-    errors = {advice: np.array([_error(s.estimate, s.readings[advice]) for s in checked]) for advice in common}
-    medians = {advice: float(np.median(errors[advice])) for advice in common}
-    best = min(common, key=medians.__getitem__)
-    measured = f"{medians[WRITTEN]:.1f} degrees from SIFT's (median of {len(checked)} pairs{scope})"
-    if medians[best] < FITS and np.mean(FAR_BETTER * errors[best] < errors[WRITTEN]) > 0.6:
-        difference = np.median([max(pose_errors(s.readings[best], s.readings[WRITTEN])) for s in checked])
-        if difference < SAME:  # the translation's sign alone, which scores ignore
-            return f"Checked the poses: {medians[best]:.1f} degrees from SIFT's, apart from the translation's sign."
-        if medians[WRITTEN] > 3:
-            raise UserError(
-                f"The reference poses are {measured}, and {best} fit far better, at {medians[best]:.1f} degrees. "
-                "Nothing was imported. If you are sure of the poses as they are, add --no-check."
-            )
-    if medians[WRITTEN] < FITS:
-        return f"Checked the poses: {measured}."
-    return (
-        f"Warning: the poses are {measured}, and no usual misreading explains it. Scores mean nothing unless the "
-        "calibration, the clocks and the camera's axes (x right, y down, z forward) are right."
-    )
-
-
-def _error(estimate: Floats, reference: Floats) -> float:
-    """Unlike a score, this minds the translation's sign: little else tells a straight drive from its inverse."""
-    rotation, translation = pose_errors(estimate, reference)
-    return max(rotation, translation if estimate[:3, 3] @ reference[:3, 3] > 0 else 180 - translation)

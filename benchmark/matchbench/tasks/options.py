@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from matchbench.errors import UserError
+from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.manifest import Bayer
 
 DEFAULT_PAIRS = 100
 LENS_OPTIONS = ("camera", "calibration", "intrinsics", "distortion", "lens")
 CAMERA_OPTIONS = (*LENS_OPTIONS, "body_to_camera", "time_offset")
 Quaternion = Literal["xyzw", "wxyz"]
+TimeUnit = Literal["s", "ms", "us", "ns"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Options:
     pairs: int | None = None
     seed: int = 0
     invert_poses: bool = False
+    axes: str | None = None
     check: bool = True
     bayer: Bayer | None = None
     bounds: tuple[float, float] | None = None
@@ -64,6 +67,7 @@ class Options:
     body_to_camera: str | None = None
     time_offset: float | None = None
     quaternion: Quaternion | None = None
+    time_unit: TimeUnit | None = None
 
     # What differs for the second image
     source1: Path | None = None
@@ -78,16 +82,18 @@ class Options:
     bayer1: Bayer | Literal["none"] | None = None
 
     def __post_init__(self) -> None:
+        axes_matrix(self.axes)
         patterns = get_args(Bayer)
         for name, choices in {
             "bayer": patterns,
             "bayer1": (*patterns, "none"),
             "quaternion": get_args(Quaternion),
+            "time_unit": get_args(TimeUnit),
         }.items():
             if (value := getattr(self, name)) is not None:
                 spelt = next((choice for choice in choices if choice.lower() == value.lower()), None)
                 if spelt is None:
-                    raise UserError(f"--{name} is one of {', '.join(choices)}, and not {value!r}.")
+                    raise UserError(f"{flag(name)} is one of {', '.join(choices)}, and not {value!r}.")
                 object.__setattr__(self, name, spelt)
 
     @property

@@ -13,6 +13,7 @@ from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, is_rotation, rigid
+from matchbench.tasks.axes import axes_matrix, in_our_axes
 from matchbench.tasks.manifest import MAX_PAIRS, Bayer
 from matchbench.tasks.options import Options
 
@@ -80,10 +81,13 @@ def listed_pair(
     """A ready-made pair, whose pose may have been written in either direction."""
     where = f"{where} ({frame0.path.name} and {frame1.path.name})"
     written = pose_from(values, where)
-    pose = inverse(written) if options.invert_poses else written
-    return FramePair(
-        frame0, frame1, pose, where, label, lambda: {inverse_advice(options): inverse(pose), **(readings or {})}
-    )
+    pose, axes = inverse(written) if options.invert_poses else written, axes_matrix(options.axes)
+
+    def other_readings() -> dict[str, Floats]:
+        others = {inverse_advice(options): inverse(pose), **(readings or {})}
+        return {advice: in_our_axes(other, axes) for advice, other in others.items()}
+
+    return FramePair(frame0, frame1, in_our_axes(pose, axes), where, label, other_readings)
 
 
 def inverse_advice(options: Options) -> str:

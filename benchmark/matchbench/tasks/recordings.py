@@ -12,6 +12,7 @@ from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, relative
+from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.choice import Limits, Track, angle_between, choose, limits_for
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import DEFAULT_PAIRS, Options, Quaternion
@@ -35,10 +36,12 @@ class Recording:
     camera: Camera
     bayer: Bayer | None
     sources: list[Path]
+    notes: Sequence[str] = ()
+    axes: str | None = None  # the camera's, as the poses and T_body_to_camera describe it
 
     def poses(self, frames: Sequence[int] | slice) -> Floats:
         """T_camera_to_world, N x 4 x 4."""
-        return self.trajectory.at(self.times_s[frames]) @ inverse(self.T_body_to_camera)
+        return self.trajectory.at(self.times_s[frames]) @ inverse(axes_matrix(self.axes) @ self.T_body_to_camera)
 
     def frame(self, index: int) -> Frame:
         return Frame(image_path(self.folder, self.names[index]), self.camera, self.bayer)
@@ -129,9 +132,10 @@ def _posed(recording: Recording, options: Options, notes: list[str]) -> Recordin
             f"{note} The frames run from {times.min():.3f} to {times.max():.3f} s, and the poses from "
             f"{trajectory.times_s[0]:.3f} to {trajectory.times_s[-1]:.3f} s."
         )
-    notes.append(note)
+    notes += [*recording.notes, note]
     kept = np.flatnonzero(trusted)[times[trusted].argsort(kind="stable")]
-    return replace(recording, names=[recording.names[index] for index in kept], times_s=times[kept])
+    names = [recording.names[index] for index in kept]
+    return replace(recording, names=names, times_s=times[kept], axes=options.axes)
 
 
 def _reread_poses(one: Recording, other: Recording, i: int, j: int, readings: Rereadings) -> dict[str, Floats]:
