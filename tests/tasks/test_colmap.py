@@ -113,3 +113,56 @@ def test_the_documented_route_leads_from_frames_to_a_task(walk, tmp_path, monkey
     task = imported("colmap", tmp_path / "sparse" / "0", images=tmp_path / "frames", check=True)
     errors = [max(pose_errors(T, np.linalg.inv(truth[b]) @ truth[a])) for (a, b), T in poses_by_names(task).items()]
     assert len(errors) >= 15 and np.median(errors) < 3 and task.views[0].width == VIEW.width
+
+
+def test_the_largest_model_of_a_project_is_taken_and_a_smaller_one_is_named_as_such(tmp_path):
+    whole, notes = write_model(tmp_path), []
+    expected = digests(imported("colmap", whole, study=tmp_path / "whole"))
+    shutil.copytree(whole, whole.with_name("1"))
+    (whole / "images.txt").write_text("".join((whole / "images.txt").read_text().splitlines(True)[:9]))
+    assert digests(imported("colmap", tmp_path, notes, study=tmp_path / "s")) == expected
+    assert "largest model" in notes[0] and "0 (4 images)" in notes[0]
+    assert len(imported("colmap", whole, notes := [], study=tmp_path / "small").pairs) == 2
+    assert "a larger model, of 6 images" in notes[0]
+
+
+def write_rig(folder, moved):
+    """c.png is taken by a second camera, together with a.png. `moved` holds the poses that images.txt lacks."""
+
+    def fields(T):
+        return words(Rotation.from_matrix(T[:3, :3]).as_quat(scalar_first=True), T[:3, 3])
+
+    (folder / "cameras.txt").write_text("7 PINHOLE 64 48 60 60 32 24\n8 PINHOLE 64 48 60 60 32 24\n")
+    (folder / "images.txt").write_text((folder / "images.txt").read_text().replace("7 sub/c", "8 sub/c"))
+    back = {name: np.linalg.inv(T) for name, T in moved.items()}
+    write_rows(folder / "rigs.txt", [["1 2 CAMERA 7 CAMERA 8 1", *fields(back["sub/c.png"] @ moved["a.png"])]])
+    held = {
+        "a.png": "2 CAMERA 7 1 CAMERA 8 7",
+        "b.png": "1 CAMERA 7 4",
+        "d.png": "1 CAMERA 7 10",
+        "e.png": "1 CAMERA 7 13",
+    }
+    rows = [[frame, 1, *fields(back[name]), images] for frame, (name, images) in enumerate(held.items(), 1)]
+    write_rows(folder / "frames.txt", [*rows, ["9 1 1 0 0 0 5 0 0 1 CAMERA 7 99"]])
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_poses_come_from_frames_and_rigs_where_the_images_disagree(tmp_path, binary):
+    folder, notes = write_model(tmp_path), []
+    moved = TRUTH | {name: TRUTH[name] @ pose((0.2, 0, 0), (0, 0.1, 0)) for name in ("sub/c.png", "d.png")}
+    if binary:
+        stale = (as_binary(folder, tmp_path / "old") / "images.bin").read_bytes()
+    write_rig(folder, moved)
+    if binary:
+        folder = as_binary(folder, tmp_path / "binary")
+        (folder / "images.bin").write_bytes(stale)
+    assert_poses(imported("colmap", folder, notes), moved)
+    assert re.search(r"disagrees with frames.* 2 images", notes[0])
+
+
+@pytest.mark.parametrize("part", ["cameras", "images", "points3D", "rigs"])
+def test_a_model_is_told_which_part_it_lacks(tmp_path, part):
+    write_rig(folder := write_model(tmp_path), TRUTH)
+    (folder / f"{part}.txt").unlink()
+    with pytest.raises(UserError, match=rf"lacks {part}\.txt \(the"):
+        imported("colmap", tmp_path)

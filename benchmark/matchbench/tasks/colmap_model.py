@@ -39,10 +39,12 @@ MODELS = {
     "EUCM": (6, None),
     "EQUIRECTANGULAR": (2, None),
 }
+PARTS = {"cameras": "the calibration", "images": "the poses", "points3D": "the points by which pairs are chosen"}
 OBSERVATION = np.dtype([("xy", "<f8", 2), ("point", "<i8")])
 
 
 class Registered(NamedTuple):
+    id: int
     name: str
     camera: int
     pose: list[float]  # world to camera: qw qx qy qz tx ty tz
@@ -58,13 +60,35 @@ class Model:
     files: list[Path]
 
 
+def holds_model(folder: Path) -> bool:
+    """Whether any part of one is there."""
+    return any((folder / f"{name}{suffix}").is_file() for name in PARTS for suffix in (".bin", ".txt"))
+
+
+def count_images(folder: Path) -> int:
+    """0 where the model cannot be read."""
+    try:
+        path = _part(folder, "images")
+        if path.suffix == ".txt":
+            return sum(1 for _ in _text_images(path))
+        with path.open("rb") as file:
+            return int.from_bytes(file.read(8), "little")
+    except (UserError, OSError):
+        return 0
+
+
 def read_model(folder: Path) -> Model:
-    suffix = ".bin" if (folder / "images.bin").exists() else ".txt"
-    files = [folder / f"{name}{suffix}" for name in ("cameras", "images", "points3D")]
+    files = [_part(folder, name) for name in PARTS]
+    if missing := [
+        f"{path.name} ({held})" for path, held in zip(files, PARTS.values(), strict=True) if not path.exists()
+    ]:
+        raise UserError(
+            f"The COLMAP model in {folder} lacks {' and '.join(missing)}. Copy the whole folder that COLMAP wrote. "
+            "For known poses, COLMAP's point_triangulator makes the points, and `import trajectory` needs none."
+        )
+    binary = files[0].suffix == ".bin"
     read_cameras, read_images, read_points = (
-        (_binary_cameras, _binary_images, _binary_points)
-        if suffix == ".bin"
-        else (_text_cameras, _text_images, _text_points)
+        (_binary_cameras, _binary_images, _binary_points) if binary else (_text_cameras, _text_images, _text_points)
     )
     cameras, images = dict(read_cameras(files[0])), list(read_images(files[1]))
     for image in images:
@@ -75,6 +99,12 @@ def read_model(folder: Path) -> Model:
         table.extend(point)
     points = np.frombuffer(table).reshape(-1, 4)
     return Model(cameras, images, points[:, 0].astype(np.int64), points[:, 1:], files)
+
+
+def _part(folder: Path, name: str) -> Path:
+    """In the form of which more parts are there. As in COLMAP, a whole binary model comes first."""
+    suffix = max((".bin", ".txt"), key=lambda suffix: sum((folder / f"{part}{suffix}").is_file() for part in PARTS))
+    return folder / f"{name}{suffix}"
 
 
 def _camera(model: str, size: list[float], parameters: list[float], where: str) -> Camera:
@@ -88,7 +118,7 @@ def _camera(model: str, size: list[float], parameters: list[float], where: str) 
     return make_camera((fx, fy, cx - 0.5, cy - 0.5), where, lens, terms, size)  # COLMAP's pixel centres lie at 0.5
 
 
-def _rows(path: Path, least: int, split: int = -1) -> Iterator[Row]:
+def model_rows(path: Path, least: int, split: int = -1) -> Iterator[Row]:
     for number, line in enumerate(read_lines(path, MAX_BYTES, MAX_LINE), 1):
         if (cells := line.split(None, split)) and not cells[0].startswith("#"):
             row = Row(path, number, cells)
@@ -98,7 +128,7 @@ def _rows(path: Path, least: int, split: int = -1) -> Iterator[Row]:
 
 
 def _text_cameras(path: Path) -> Iterator[tuple[int, Camera]]:
-    for row in _rows(path, 5):
+    for row in model_rows(path, 5):
         identifier, width, height, *parameters = row.numbers([row.cells[0], *row.cells[2:]])
         yield int(identifier), _camera(row.cells[1].upper(), [width, height], parameters, row.where)
 
@@ -106,15 +136,15 @@ def _text_cameras(path: Path) -> Iterator[tuple[int, Camera]]:
 def _text_images(path: Path) -> Iterator[Registered]:
     """An image's line is followed by one of its keypoints, which may be empty. A name tells the two apart."""
     image = None
-    for row in _rows(path, 3, split=9):
+    for row in model_rows(path, 3, split=9):
         rest = row.cells[-1].strip()
         if image is None or not rest.rsplit(None, 1)[-1].lstrip("-").isdigit():
             if image:
                 yield image
             if len(row.cells) < 10:
                 raise row.error("expected an image's id, quaternion, translation, camera and name.")
-            *pose, camera = row.numbers(row.cells[1:9])
-            image = Registered(rest, int(camera), pose, np.zeros(0, np.int64))
+            identifier, *pose, camera = row.numbers(row.cells[:9])
+            image = Registered(int(identifier), rest, int(camera), pose, np.zeros(0, np.int64))
         else:
             try:
                 points = np.array([*row.cells[:-1], *rest.split()][2::3], np.int64)
@@ -127,7 +157,7 @@ def _text_images(path: Path) -> Iterator[Registered]:
 
 
 def _text_points(path: Path) -> Iterator[list[float]]:
-    return (row.numbers(row.cells[:4]) for row in _rows(path, 4, split=4))
+    return (row.numbers(row.cells[:4]) for row in model_rows(path, 4, split=4))
 
 
 class Binary:
@@ -172,8 +202,8 @@ def _binary_cameras(path: Path) -> Iterator[tuple[int, Camera]]:
 def _binary_images(path: Path) -> Iterator[Registered]:
     file = Binary(path)
     for _ in file.records:
-        *pose, camera = file.take("<4x7dI")
-        yield Registered(file.name(), camera, pose, file.point_ids())
+        identifier, *pose, camera = file.take("<I7dI")
+        yield Registered(identifier, file.name(), camera, pose, file.point_ids())
 
 
 def _binary_points(path: Path) -> Iterator[list[float]]:

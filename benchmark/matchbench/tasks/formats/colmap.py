@@ -8,11 +8,13 @@ from scipy.sparse import csr_array
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.poses import inverse, relative, rigid, rotations_of
+from matchbench.geometry.poses import inverse, relative
+from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.choice import Indices, Limits, angle_between, draw
-from matchbench.tasks.colmap_model import Model, Registered, read_model
+from matchbench.tasks.colmap_model import Model, Registered, count_images, holds_model, read_model
+from matchbench.tasks.colmap_rigs import world_to_cameras
 from matchbench.tasks.options import Options
-from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice, pose_from, require_unit
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice
 from matchbench.tasks.recordings import summary
 from matchbench.tasks.text import image_path
 
@@ -24,7 +26,7 @@ ABOUT = {"poses_from": "Structure from motion (COLMAP): an estimate, which may f
 
 
 def read(source: Path, options: Options) -> list[PairSet]:
-    folder = _model_folder(source)
+    folder, found = _model_folder(source)
     model = read_model(folder)
     images = sorted(model.images, key=lambda image: image.name)
     if len(images) < 2 or not len(model.points):
@@ -32,8 +34,9 @@ def read(source: Path, options: Options) -> list[PairSet]:
             f"{folder} has {len(images)} images and {len(model.points)} points, and pairs are chosen by shared points. "
             "For known poses, run COLMAP's point_triangulator first, or use `import trajectory`."
         )
-    written = np.array([_world_to_camera(image, model.files[1]) for image in images])
+    written, rig_files, stale = world_to_cameras(images, model.files[1])
     poses, others = (written, inverse(written)) if options.invert_poses else (inverse(written), written)
+    poses, others = (T @ axes_matrix(options.axes).T for T in (poses, others))
     chosen, notes = _choose(model, images, poses, options)
     if not chosen:
         raise UserError(f"No pairs were found. {' '.join(notes)}")
@@ -50,29 +53,40 @@ def read(source: Path, options: Options) -> list[PairSet]:
         FramePair(frame(i, 0), frame(j, 1), relative(poses[i], poses[j]), where, readings=partial(readings, i, j))
         for i, j in chosen
     ]
-    return [PairSet(pairs, root, model.files, [*notes, summary(pairs, options)], dict(ABOUT))]
+    return [
+        PairSet(pairs, root, model.files + rig_files, [*found, *stale, *notes, summary(pairs, options)], dict(ABOUT))
+    ]
 
 
-def _model_folder(source: Path) -> Path:
+def _model_folder(source: Path) -> tuple[Path, list[str]]:
+    """COLMAP numbers its models in the order in which it made them, so the first need not be the largest."""
     start = source.parent if source.is_file() else source
-    for folder in (start, start / "0", start / "sparse", start / "sparse" / "0"):
-        if (folder / "images.bin").is_file() or (folder / "images.txt").is_file():
-            return folder
+    for parent in (start, start / "sparse"):
+        if holds_model(parent):
+            larger = _by_size(parent.resolve().parent)[:1] if parent.resolve().name.isdigit() else []
+            return parent, [
+                f"Warning: a larger model, of {count:,} images, lies beside this one in {folder}."
+                for count, folder in larger
+                if count > count_images(parent)
+            ]
+        if models := _by_size(parent):
+            others = ", ".join(f"{folder.name} ({count:,} images)" for count, folder in models[1:])
+            return models[0][1], [f"Took the largest model, {models[0][1]}, and left out {others}."] if others else []
+    unmapped = " It has a database, so run COLMAP's mapper first." if any(start.glob("*.db")) else ""
     raise UserError(
-        f"{source} holds no COLMAP model. Name the folder with cameras, images and points3D (.bin or .txt)."
+        f"{source} holds no COLMAP model.{unmapped} Name the folder with cameras, images and points3D (.bin or .txt)."
     )
+
+
+def _by_size(parent: Path) -> list[tuple[int, Path]]:
+    folders = sorted(folder for folder in parent.glob("*") if folder.name.isdigit() and holds_model(folder))
+    return sorted(((count_images(folder), folder) for folder in folders), key=lambda model: -model[0])
 
 
 def _image_folder(model: Path, name: str) -> Path:
     """The model's folder, or the `images` of the project that it lies in."""
     near = [model, *(folder / "images" for folder in (model, *model.resolve().parents[:2]))]
     return next((folder for folder in near if image_path(folder, name).is_file()), model)
-
-
-def _world_to_camera(image: Registered, path: Path) -> Floats:
-    where = f"{path}, {image.name}"
-    quaternion = np.roll(require_unit(image.pose[:4], where), -1)
-    return pose_from(rigid(rotations_of(quaternion), image.pose[4:]).ravel().tolist(), where)
 
 
 def _choose(
