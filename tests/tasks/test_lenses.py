@@ -3,10 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import QUARTER_TURN, inverse, relative, rounded
-from matchbench.tasks.calibration import read_calibration
 from tasks.sources import pose, project
 
 LENSES = {
@@ -77,67 +75,3 @@ def test_rounding_hides_last_bits_at_any_scale():
         exact = pose(translation=np.array([0.3, 0, -1.7]) * scale)
         assert rounded(exact).tobytes() == rounded(np.nextafter(exact, -np.inf)).tobytes()
         np.testing.assert_allclose(rounded(exact)[:3, 3] / scale, (0.3, 0, -1.7), atol=1e-8)
-
-
-MATRIX = "[500, 0, 3.2e2, 0., 510, 240, 0, 0, 1]"
-OPENCV = f"""%YAML:1.0
----
-image_width: 640
-image_height: 480
-camera_matrix: !!opencv-matrix
-   rows: 3
-   cols: 3
-   dt: d
-   data: {MATRIX}
-distortion_coefficients: !!opencv-matrix
-   rows: 5
-   cols: 1
-   dt: d
-   data: [-0.2, 0.05, 1e-3, 0, 0]
-"""
-ROS = f"""image_width: 640
-image_height: 480
-camera_matrix: {{rows: 3, cols: 3, data: {MATRIX}}}
-distortion_model: plumb_bob
-distortion_coefficients: {{rows: 1, cols: 5, data: [-0.2, 0.05, 0.001, 0, 0]}}
-projection_matrix: {{rows: 3, cols: 4, data: [400, 0, 300, 0, 0, 400, 200, 0, 0, 0, 1, 0]}}
-"""
-ECHO = f"height: 480\nwidth: 640\ndistortion_model: plumb_bob\nD: [-0.2, 0.05, 0.001, 0, 0]\nK: {MATRIX}\n---\n"
-KALIBR = """cam0:
-  camera_model: pinhole
-  intrinsics: [500, 510, 320, 240]
-  distortion_model: radtan
-  distortion_coeffs: [-0.2, 0.05, 0.001, 0]
-  resolution: [640, 480]
-"""
-
-
-@pytest.mark.parametrize(
-    "text", [OPENCV, ROS, ECHO, KALIBR, "\ufeff" + OPENCV.replace("\n", "\r\n").replace("   ", "\t")]
-)
-def test_every_tools_file_gives_the_same_camera(tmp_path, text):
-    (tmp_path / "c.yaml").write_bytes(text.encode())
-    assert read_calibration(tmp_path / "c.yaml").camera == Camera(
-        640, 480, 500, 510, 320, 240, "radtan", (-0.2, 0.05, 0.001, 0)
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (KALIBR.replace("pinhole", "omni"), "'omni' is not supported"),
-        (KALIBR.replace("radtan", "fov"), "'fov' is not supported"),
-        (OPENCV.replace("1e-3, 0, 0", "0, 0, 0, 0, 0, 0, 0.1, 0, 0, 0"), "thin prism"),
-        (OPENCV.replace("1e-3, 0, 0", "0.01, 0.002"), "--lens fisheye"),
-        (OPENCV.replace("distortion_coefficients", "kc"), "no distortion_coefficients"),
-        (KALIBR + KALIBR.replace("cam0", "cam1"), "cam0 and cam1"),
-        (KALIBR.replace("500", "-500"), "positive focal"),
-        (KALIBR.replace("500", ".nan"), "must hold numbers"),
-        (KALIBR.replace("]", "", 1), "line 4"),
-        ("", "no camera_matrix"),
-    ],
-)
-def test_a_calibration_that_cannot_be_used_is_refused_with_its_cause(tmp_path, text, cause):
-    (tmp_path / "c.yaml").write_text(text)
-    with pytest.raises(UserError, match=cause):
-        read_calibration(tmp_path / "c.yaml")

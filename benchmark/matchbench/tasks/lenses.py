@@ -1,19 +1,21 @@
 """Cameras from the numbers and model names that calibration tools write."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera, Lens
 from matchbench.tasks.text import header_key
 
 LENSES: dict[str, Lens] = {
-    **dict.fromkeys(("pinhole", "none"), "pinhole"),
+    **dict.fromkeys(("pinhole", "none", "rectified"), "pinhole"),
     **dict.fromkeys(("radtan", "radialtangential", "opencv", "plumbbob", "brownconrady"), "radtan"),
-    **dict.fromkeys(("rational", "rationalpolynomial", "fullopencv"), "radtan"),
+    **dict.fromkeys(("rational", "rationalpolynomial", "fullopencv", "pinholeradtan8"), "radtan"),
     **dict.fromkeys(("fisheye", "equidistant", "equi", "opencvfisheye", "kannalabrandt"), "fisheye"),
+    **dict.fromkeys(("kannalabrandt4", "kannalabrandt8", "kb4"), "fisheye"),
 }
 TERMS = {"pinhole": 0, "radtan": 8, "fisheye": 4}
+TERM_NAMES = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 
 
 def unknown_lens(model: str, where: str) -> UserError:
@@ -24,9 +26,24 @@ def unknown_lens(model: str, where: str) -> UserError:
 
 
 def lens_named(model: str, where: str) -> Lens:
-    if lens := LENSES.get(header_key(model) or "radtan"):
+    if lens := LENSES.get(header_key(model).removeprefix("distortion") or "radtan"):
         return lens
     raise unknown_lens(model, where)
+
+
+def named_terms(named: Mapping[str, float], model: str, where: str) -> list[float]:
+    """Terms that are given by name, in OpenCV's order for that model."""
+    terms = [named.get(name, 0.0) for name in TERM_NAMES]
+    if lens_named(model, where) == "fisheye":
+        if any(terms[2:4]):
+            raise UserError(f"{where}: a fisheye lens has k1 to k4, and no p1 or p2.")
+        del terms[2:4]
+    elif not model and terms[5]:
+        raise UserError(
+            f"{where}: k4 could belong to a fisheye or a rational lens. Name the model: with --lens for a calibration "
+            "file, or in a column `lens` of a list."
+        )
+    return terms
 
 
 def make_camera(

@@ -13,6 +13,7 @@ from matchbench.errors import UserError
 from matchbench.tasks.images import SUFFIXES
 
 MAX_BYTES = 2**30
+MAX_ROWS = 2_000_000
 MAX_LINE = 2**16  # characters
 SAMPLE_LINES = 60
 DELIMITERS = (";", "\t", ",", "|", " ")
@@ -84,7 +85,7 @@ def loose_numbers(text: str, where: str) -> list[float]:
     try:
         return [float(word) for word in re.findall(r"[^\s,;\[\]()]+", text.replace("−", "-"))]
     except ValueError as error:
-        raise UserError(f"{where} must hold only numbers, between commas or spaces.") from error
+        raise UserError(f"{where} must hold numbers only, between commas or spaces.") from error
 
 
 def is_image(name: str) -> bool:
@@ -97,6 +98,11 @@ def require_file(path: Path, max_bytes: int = MAX_BYTES) -> Path:
     if path.stat().st_size > max_bytes:
         raise UserError(f"{path} is larger than the limit of {max_bytes >> 20:,} MiB for such a file.")
     return path
+
+
+def require_few(rows: int, path: Path) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
 
 
 def read_lines(path: Path, max_bytes: int = MAX_BYTES, max_line: int = MAX_LINE) -> Iterator[str]:

@@ -10,7 +10,7 @@ from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, rigid, rotations_of
 from matchbench.tasks.calibration import given_calibration
-from matchbench.tasks.lenses import lens_named, make_camera
+from matchbench.tasks.lenses import TERM_NAMES, make_camera, named_terms
 from matchbench.tasks.options import LENS_OPTIONS, Options, on_both_sides
 from matchbench.tasks.pair_set import (
     Frame,
@@ -25,8 +25,7 @@ from matchbench.tasks.text import Row, header_key, image_path, read_rows
 
 OPTIONS = ("invert_poses", *on_both_sides(LENS_OPTIONS))
 INTRINSICS = ("fx", "fy", "cx", "cy")
-TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
-CAMERA = (*INTRINSICS, "width", "height", "lens", *TERMS)
+CAMERA = (*INTRINSICS, "width", "height", "lens", *TERM_NAMES)
 MATRIX = tuple(f"r{row}{column}" for row in "123" for column in "123")
 QUATERNION = ("qx", "qy", "qz", "qw")
 TRANSLATION = ("tx", "ty", "tz")
@@ -83,7 +82,7 @@ def _check_columns(header: Row, columns: list[str], cameras: list[Camera | None]
         if column in COLUMNS and columns.count(column) > 1:
             raise header.error(f"the column {cell!r} occurs twice.")
         if column not in COLUMNS and LENS_LIKE.fullmatch(column):  # ignoring it would give wrong poses
-            raise header.error(f"the column {cell!r} is unknown. A lens's columns are lens, {', '.join(TERMS)}.")
+            raise header.error(f"the column {cell!r} is unknown. A lens's columns are lens, {', '.join(TERM_NAMES)}.")
     if "qw" in columns and "r11" in columns:
         raise header.error("give the rotation either as qw, qx, qy, qz or as r11 to r33.")
     needed = ["image0", "image1", *(MATRIX if "r11" in columns else QUATERNION), *TRANSLATION]
@@ -97,13 +96,9 @@ def _check_columns(header: Row, columns: list[str], cameras: list[Camera | None]
 
 
 def _camera(fields: Fields, side: int) -> Camera:
-    model, terms = fields.text("lens", side), fields.numbers(TERMS, side, blank="0")
-    if lens_named(model, fields.row.where) == "fisheye":
-        if any(terms[2:4]):
-            raise fields.row.error("a fisheye lens has k1 to k4, and no p1 or p2.")
-        del terms[2:4]
-    elif not model and terms[5]:
-        raise fields.row.error("k4 could belong to a fisheye or a rational lens. Name the model in a column `lens`.")
+    model = fields.text("lens", side)
+    named = dict(zip(TERM_NAMES, fields.numbers(TERM_NAMES, side, blank="0"), strict=True))
+    terms = named_terms(named, model, fields.row.where)
     size = fields.numbers(("width", "height"), side, blank="0")
     return make_camera(fields.numbers(INTRINSICS, side), fields.row.where, model, terms, size)
 
