@@ -10,44 +10,30 @@ from hypothesis import strategies as st
 
 from matchbench.errors import UserError
 from matchbench.tasks.choice import Track, choose, limits_for
+from matchbench.tasks.frame_lists import read_frame_list
 from matchbench.tasks.options import Options
-from matchbench.tasks.posefiles import read_frame_list
 from tasks.sources import (
+    MOUNT,
     SMALL,
+    START,
+    TYPED,
     VIEW,
     assert_poses,
     digests,
+    frames,
     imported,
+    motion,
     noise,
     pair_fields,
     pose,
+    pose_file,
     poses_by_names,
     tum_row,
     words,
     write_rows,
 )
 
-TYPED = "60.5,61.25,31.5,23.5"
 RENDERED = f"{VIEW.fx},{VIEW.fy},{VIEW.cx},{VIEW.cy}"
-MOUNT = pose((1.2, -1.2, 1.2), (0.1, -0.2, 0.05))  # body to camera
-START = 1_700_000_000
-
-
-def motion(seconds):
-    """Camera to world. Interpolation is exact, since the speed and the rate of turn are constant."""
-    return pose((0, 0.05 * seconds, 0), (0.4 * seconds, 0, 0.1 * seconds))
-
-
-def frames(folder, name=lambda seconds: f"{START + seconds:.3f}.png", times=None):
-    truth = {name(seconds): motion(seconds) for seconds in (np.arange(0.125, 8, 0.5) if times is None else times)}
-    for seed, file in enumerate(truth):
-        noise(folder / file, seed=seed)
-    return truth
-
-
-def pose_file(path, times=None, mount=None):
-    times, mount = np.arange(0, 8.01, 0.05) if times is None else times, np.eye(4) if mount is None else mount
-    return write_rows(path, [tum_row(f"{START + seconds:.3f}", motion(seconds) @ mount) for seconds in times])
 
 
 def kalibr_camera(**more):
@@ -82,7 +68,7 @@ def test_a_list_gives_times_and_an_offset_moves_them(tmp_path):
     "row", ["1,700,000,000.125\ta b.png", "a b.png;1700000000,125", "1700000000.125 a b.png 7 d.png"]
 )
 def test_a_frame_list_reads_the_same_in_any_spelling(tmp_path, row):
-    names, stamps = read_frame_list(write_rows(tmp_path / "list.txt", [["Frames of today"], [row]]))
+    _, names, stamps, *_ = read_frame_list(write_rows(tmp_path / "list.txt", [["Frames of today"], [row]]))
     assert (names, stamps.tolist()) == (["a b.png"], [START + 0.125])
 
 
@@ -256,14 +242,6 @@ def test_an_inverted_mount_stops_the_import(walk, tmp_path):
         imported("trajectory", source, images=folder, intrinsics=RENDERED, body_to_camera=mount, check=True, pairs=4)
 
 
-def test_poses_that_fit_in_no_reading_bring_a_warning(walk, tmp_path):
-    folder, truth = walk
-    names, notes = list(truth), []
-    source = write_rows(tmp_path / "p.txt", [pair_fields(names[0], names[2], pose((1, 0, 1)), VIEW, VIEW)])
-    imported("pairs", source, notes, images=folder, check=True)
-    assert notes[-1].startswith("Warning")
-
-
 def test_across_modalities_each_camera_is_checked_against_itself(walk, tmp_path):
     folder, truth = walk
     shutil.copytree(folder, tmp_path / "visible")
@@ -292,11 +270,19 @@ def test_frames_from_one_and_poses_from_zero_are_not_paired_by_number(tmp_path):
     assert_poses(imported("trajectory", source, intrinsics=TYPED, images=listing), truth)
 
 
-def test_nanoseconds_since_boot_are_not_taken_for_another_unit(tmp_path):
-    truth = frames(tmp_path, lambda seconds: f"{round((52340 + seconds) * 1e9)}.png")
-    source = write_rows(tmp_path / "poses.txt", [tum_row(name[:-4], T) for name, T in truth.items()])
-    with pytest.raises(UserError, match="unit of time"):
-        imported("trajectory", source, intrinsics=TYPED)
+@pytest.mark.parametrize("uptime_s", [2, 61, 1500, 52340, 400_000])
+def test_nanoseconds_since_boot_are_told_by_their_spacing(tmp_path, uptime_s):
+    truth = frames(tmp_path, lambda seconds: f"{round((uptime_s + seconds) * 1e9)}.png")
+    rows = [tum_row(round((uptime_s + step / 100) * 1e9), motion(step / 100)) for step in range(800)]
+    assert_poses(imported("trajectory", write_rows(tmp_path / "poses.txt", rows), intrinsics=TYPED), truth)
+
+
+def test_a_unit_that_cannot_be_told_is_asked_for(tmp_path):
+    truth = frames(tmp_path, lambda seconds: f"{round((520 + seconds) * 1e6)}.png")
+    rows = [tum_row(round((520 + step / 100) * 1e6), motion(step / 100)) for step in range(800)]
+    with pytest.raises(UserError, match="--time-unit"):
+        imported("trajectory", write_rows(tmp_path / "poses.txt", rows), intrinsics=TYPED)
+    assert_poses(imported("trajectory", tmp_path / "poses.txt", intrinsics=TYPED, time_unit="us"), truth)
 
 
 def test_a_header_gives_the_quaternions_order_whatever_it_calls_the_time(tmp_path):

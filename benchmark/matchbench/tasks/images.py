@@ -48,6 +48,12 @@ def exif_swaps_sides(path: Path) -> bool:
         return image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
 
 
+def deep_grey_counts(path: Path) -> NDArray[Any] | None:
+    """H x W, if the image has one channel of more than 8 bits."""
+    with _opened(path) as image:
+        return np.asarray(image) if image.mode[0] in "IF" else None
+
+
 def decode(path: Path, decoding: Decoding, mosaic: bool = False) -> Image.Image:
     """The picture as 8-bit RGB. With `mosaic`, a Bayer frame is left as it is, in three equal channels."""
     with _opened(path) as stored:

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.tasks.options import Quaternion
 from matchbench.tasks.pair_set import require_unit
-from matchbench.tasks.text import SAMPLE_LINES, Row, data_rows, header_key, is_image, is_number, read_rows
+from matchbench.tasks.text import SAMPLE_LINES, data_rows, header_key, read_rows, require_few
 from matchbench.tasks.trajectories import Trajectory
 
-MAX_ROWS = 2_000_000
 POSE_COLUMNS = (
     r"(t|ts|time|timestamp|stamp)(s|ns|us|ms|sec)?",
     *(rf"(t|p|pos|position|prsr)?{axis}m?" for axis in "xyz"),
@@ -35,7 +33,7 @@ def read_numbers(path: Path, widths: tuple[int, ...], expected: str) -> tuple[Fl
             raise row.error(f"this row has {len(row.cells)} fields, and the first has {width}.")
         values.extend(row.numbers(row.cells))
         lines.append(row.line)
-        _require_few(len(lines), path)
+        require_few(len(lines), path)
     return np.frombuffer(values).reshape(-1, width), lines
 
 
@@ -59,32 +57,6 @@ def quaternion_trajectory(
     return trajectory, "wxyz" if columns[7] < columns[4] else "xyzw"
 
 
-def read_frame_list(path: Path) -> tuple[list[str], Floats | None]:
-    """Rows of a time and a name, in either order, or of a name alone."""
-    names, stamps = [], []
-    for row in data_rows(path):
-        stamp, name = _stamp_and_name(row)
-        names.append(name)
-        if stamp:
-            stamps.append(row.number(stamp))
-        if stamps and len(stamps) != len(names):
-            raise row.error("either every image in the list has a time, or none has.")
-        _require_few(len(names), path)
-    return names, np.array(stamps) if stamps else None
-
-
-def images_in(folder: Path) -> list[str]:
-    """In the order that people count: 2.png before 10.png."""
-    names = [path.name for path in folder.iterdir() if is_image(path.name) and not path.name.startswith(".")]
-    return sorted(names, key=lambda name: (re.sub(r"(?<![\d.])\d+", lambda run: run[0].zfill(24), name), name))
-
-
-def stamps_in(names: list[str]) -> Floats | None:
-    """The last number in each name, if all have one."""
-    found = [re.search(r"(\d+(\.\d+)?)[^\d/\\]*\.\w+$", name) for name in names]
-    return np.array([float(match[1]) for match in found if match]) if all(found) else None
-
-
 def _named_columns(path: Path) -> list[int] | None:
     for row in islice(read_rows(path, comments=True), SAMPLE_LINES):
         keys = list(map(header_key, row.cells))
@@ -94,22 +66,3 @@ def _named_columns(path: Path) -> list[int] | None:
             if found[0] or min(named) > 0:  # a time column may have any name if it comes first
                 return [*(found[0] or [0])[:1], *named]
     return None
-
-
-def _stamp_and_name(row: Row) -> tuple[str, str]:
-    cells = row.cells
-    if len(cells) > 1 and is_number(cells[0]):
-        stamp, rest = cells[0], cells[1:]
-    elif len(cells) > 1 and is_number(cells[-1]):
-        stamp, rest = cells[-1], cells[:-1]
-    else:
-        stamp, rest = "", cells
-    end = next((index for index, cell in enumerate(rest) if is_image(cell)), None)
-    if end is None:
-        raise row.error("expected a time and the name of an image.")
-    return stamp, " ".join(rest[: end + 1])
-
-
-def _require_few(rows: int, path: Path) -> None:
-    if rows > MAX_ROWS:
-        raise UserError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")

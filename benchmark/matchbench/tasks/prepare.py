@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import rounded, turned
 from matchbench.tasks.assemble import Shot, ShotPair
+from matchbench.tasks.depth import hold_depth, named_as_depth
+from matchbench.tasks.frame_lists import series_of
 from matchbench.tasks.images import ImageInfo, exif_swaps_sides, inspect, percentile_bounds
 from matchbench.tasks.manifest import Decoding
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, spread
@@ -41,6 +44,7 @@ class Shots:
         for frame in frames:
             if self._kind(frame)[0].deep:
                 deep[self._kind(frame)].add(frame.path)
+        _require_photographs(frames, {} if bounds else deep)
         if bounds and not deep:
             raise UserError("--bounds is for images of more than 8 bits, and all of these have 8.")
         for kind, paths in deep.items():
@@ -122,6 +126,20 @@ def _require_files(frames: dict[Frame, str]) -> None:
         path, where = missing.popitem()
         others = f", nor are {len(missing):,} others" if missing else ""
         raise UserError(f"{where}: the image {path} is not there{others}. --images names the folder of the images.")
+
+
+def _require_photographs(frames: dict[Frame, str], deep: dict[ImageKind, set[Path]]) -> None:
+    advice = "Matchers need photographs: give the colour, grey or thermal images"
+    for frame, where in frames.items():
+        if named_as_depth(frame.path):
+            raise UserError(f"{where}: by its name, {frame.path} is a depth map. {advice}.")
+    for (_, mosaic), paths in deep.items():
+        for _, group in groupby(sorted(paths, key=series_of), series_of):
+            if not mosaic and hold_depth(series := sorted(group)):
+                raise UserError(
+                    f"{series[0]} seems to be a depth map: it has one channel of over 8 bits, and no texture. "
+                    f"{advice}. If these are photographs, give the counts that hold the scene with --bounds."
+                )
 
 
 def _fits_only_turned(frame: Frame, info: ImageInfo, where: str) -> bool:

@@ -68,9 +68,3 @@ class Trajectory:
     def _at_a_pose(self, times_s: Floats) -> NDArray[np.bool_]:
         close: NDArray[np.bool_] = np.abs(self.times_s[self._neighbours(times_s)] - times_s).min(0) <= SAME_TIME_S
         return close
-
-
-def in_seconds(stamps: Floats) -> Floats:
-    """Unix times tell their unit by their size: nano-, micro- or milliseconds. Smaller stamps are seconds."""
-    typical = np.median(np.abs(stamps))
-    return stamps / next((unit for unit in (1e9, 1e6, 1e3) if typical > 1e8 * unit), 1.0)

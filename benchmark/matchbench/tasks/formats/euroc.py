@@ -5,9 +5,10 @@ from pathlib import Path
 
 from matchbench.errors import UserError
 from matchbench.tasks.calibration import read_calibration
+from matchbench.tasks.frame_lists import read_frame_list
 from matchbench.tasks.options import CameraOptions, Options, Quaternion
 from matchbench.tasks.pair_set import PairSet
-from matchbench.tasks.posefiles import quaternion_trajectory, read_frame_list, read_numbers
+from matchbench.tasks.posefiles import quaternion_trajectory, read_numbers
 from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set, rereadings
 
 OPTIONS = (*CHOICE_OPTIONS, "camera", "camera1", "source1", "time_offset", "time_offset1", "quaternion", "invert_poses")
@@ -35,7 +36,7 @@ def _recording(
     calibration = read_calibration(sensor / "sensor.yaml")
     if calibration.T_body_to_camera is None:
         raise UserError(f"{sensor / 'sensor.yaml'} has no T_BS, the camera's pose on the body.")
-    names, stamps_ns = read_frame_list(frames)
+    _, names, stamps_ns, *_ = read_frame_list(frames, images or sensor / "data")
     if stamps_ns is None:
         raise UserError(f"{frames} must give a time in nanoseconds before each name.")
     table, lines = read_numbers(poses, tuple(range(8, 33)), "EuRoC's have a time, a position and a quaternion first")

@@ -13,12 +13,14 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import inverse, rotations_of
 from matchbench.tasks.calibration import read_calibration, read_transform
 from matchbench.tasks.choice import angle_between
+from matchbench.tasks.clocks import in_seconds
+from matchbench.tasks.frame_lists import images_in, stamps_in
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import PairSet
-from matchbench.tasks.posefiles import images_in, read_numbers, stamps_in
+from matchbench.tasks.posefiles import read_numbers
 from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set
-from matchbench.tasks.trajectories import Trajectory, in_seconds
+from matchbench.tasks.trajectories import Trajectory
 
 OPTIONS = (*CHOICE_OPTIONS, "source1", "camera", "camera1")
 LIMITS = {"min_baseline": 2.0, "max_baseline": 15.0, "max_angle": 30.0, "max_gap": 1.0}

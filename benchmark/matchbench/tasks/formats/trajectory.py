@@ -11,18 +11,25 @@ from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import inverse, is_rotation
 from matchbench.tasks.calibration import Calibration, given_calibration, read_transform
+from matchbench.tasks.clocks import Stamps, align
+from matchbench.tasks.frame_lists import find_frames, stamps_in
 from matchbench.tasks.options import CAMERA_OPTIONS, CameraOptions, Options, Quaternion, on_both_sides
 from matchbench.tasks.pair_set import PairSet, pose_from
-from matchbench.tasks.posefiles import images_in, quaternion_trajectory, read_frame_list, read_numbers, stamps_in
+from matchbench.tasks.posefiles import quaternion_trajectory, read_numbers
 from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set, rereadings
 from matchbench.tasks.text import loose_numbers
-from matchbench.tasks.trajectories import Trajectory, in_seconds
+from matchbench.tasks.trajectories import Trajectory
 
-OPTIONS = (*CHOICE_OPTIONS, *on_both_sides(CAMERA_OPTIONS), "source1", "images1", "quaternion", "invert_poses")
+OPTIONS = (
+    *CHOICE_OPTIONS,
+    *on_both_sides(CAMERA_OPTIONS),
+    "source1",
+    "images1",
+    "quaternion",
+    "invert_poses",
+    "time_unit",
+)
 FORMS = "a TUM row has 8 (time, position, quaternion) and a KITTI row 12 (a 3 x 4 matrix)"
-FRAME_PERIOD_S = 0.1  # taken for poses that have no times
-LARGEST_FRAME_NUMBER = 1e8
-LONGEST_SPACING_S = 600
 
 
 def read(source: Path, options: Options) -> list[PairSet]:
@@ -65,22 +72,28 @@ def _recording(
     T_body_to_camera = _mount(given, calibration, in_rig=bool(options.camera and options.camera1))
     trajectory, order = _trajectory(source, options)
     images = images or source.parent
-    if images.is_dir() and (images / "rgb.txt").is_file():  # a TUM recording
-        images = images / "rgb.txt"
-    folder, (names, stamps) = (
-        (images, (images_in(images), None)) if images.is_dir() else (images.parent, read_frame_list(images))
-    )
-    if not names:
+    frames = find_frames(images)
+    if not frames.names:
         raise UserError(f"{images} holds no images. {given.flag('images')} names their folder, or a list of them.")
-    times_s, trajectory = _clocks(names, stamps, trajectory, order is not None, images)
+    listed = frames.stamps is not None
+    stamps = Stamps(images, frames.names, frames.stamps if listed else stamps_in(frames.names), listed)
+    times_s, trajectory = align(stamps, trajectory, order is not None, options.time_unit)
     offset_s = given.time_offset
     if offset_s is None:
         offset_s = calibration.time_offset_s if given.body_to_camera == "calibration" else 0
-    files = source, images, given.calibration, Path(given.body_to_camera or "")
+    files = source, frames.file, given.calibration, Path(given.body_to_camera or "")
     sources = [path for path in files if path and os.path.isfile(path)]  # noqa: PTH113  (typed numbers can be too long a name)
     camera = calibration.camera
     return Recording(
-        folder, names, times_s + offset_s, trajectory, T_body_to_camera, camera, given.bayer, sources
+        frames.folder,
+        frames.names,
+        times_s + offset_s,
+        trajectory,
+        T_body_to_camera,
+        camera,
+        given.bayer,
+        sources,
+        [*calibration.notes, *frames.notes],
     ), order
 
 
@@ -102,46 +115,6 @@ def _trajectory(source: Path, options: Options) -> tuple[Trajectory, Quaternion 
     return trajectory.reread(invert=options.invert_poses), order
 
 
-def _clocks(
-    names: list[str], stamps: Floats | None, trajectory: Trajectory, timed: bool, images: Path
-) -> tuple[Floats, Trajectory]:
-    """The frames' times and the trajectory, both in seconds."""
-    times, listed = trajectory.times_s, stamps is not None
-    stamps = stamps if listed else stamps_in(names)
-    numbered = stamps is not None and _are_frame_numbers(stamps)
-    if timed and stamps is not None and (not numbered or (listed and not _are_frame_numbers(times))):
-        return in_seconds(stamps), replace(trajectory, times_s=_plausible_seconds(times))
-    if timed and stamps is not None and _are_frame_numbers(times):
-        if not listed and len(stamps) == len(times) and stamps.min() != times.min():
-            raise UserError(
-                f"The images in {images} are numbered from {stamps.min():.0f}, and as many poses from "
-                f"{times.min():.0f}. Say which belong together: --images can be a list of pose numbers and names."
-            )
-        return stamps * FRAME_PERIOD_S, replace(trajectory, times_s=times * FRAME_PERIOD_S)
-    if len(names) != len(times):
-        why = "the images' names are not times" if timed else "KITTI poses have no times"
-        raise UserError(
-            f"There are {len(names):,} images in {images} and {len(times):,} poses. They are matched in order, since "
-            f"{why}, so their numbers must agree. With TUM poses, --images can be a list of times and names."
-        )
-    seconds = _plausible_seconds(times) if timed and not _are_frame_numbers(times) else times * FRAME_PERIOD_S
-    return seconds, replace(trajectory, times_s=seconds)
-
-
-def _plausible_seconds(times: Floats) -> Floats:
-    seconds = in_seconds(times)
-    if (spacing_s := np.median(np.diff(seconds))) > LONGEST_SPACING_S:
-        raise UserError(
-            f"The poses seem to be {spacing_s:,.0f} s apart, so their unit of time is not one that can be told. Give "
-            "the times of poses and images in seconds, or as Unix time in milli-, micro- or nanoseconds."
-        )
-    return seconds
-
-
-def _are_frame_numbers(stamps: Floats) -> bool:
-    return not (stamps % 1).any() and bool(stamps.max() < LARGEST_FRAME_NUMBER)
-
-
 def _mount(given: CameraOptions, calibration: Calibration, in_rig: bool) -> Floats:
     """T_body_to_camera, where the body is whatever the poses describe."""
     flag, told = given.flag("body_to_camera"), given.body_to_camera
@@ -154,9 +127,9 @@ def _mount(given: CameraOptions, calibration: Calibration, in_rig: bool) -> Floa
         return np.eye(4)
     if told == "calibration":
         if calibration.T_body_to_camera is None:
-            if in_rig and given.camera == "cam0":  # the body of a chain that has no IMU
+            if in_rig and calibration.first_of_rig:  # the body of a chain that has no IMU
                 return np.eye(4)
-            raise UserError(f"{flag} calibration needs a calibration file with T_cam_imu, T_cn_cnm1 or T_BS.")
+            raise UserError(f"{flag} calibration needs a calibration file that places the camera, as T_cam_imu does.")
         return calibration.T_body_to_camera
     if os.path.isfile(told):  # noqa: PTH113
         return read_transform(Path(told))
