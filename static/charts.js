@@ -2,44 +2,23 @@
 "use strict";
 
 const Charts = (() => {
-  const { $, el, fill, small } = Dom;
-  const { amount, listed, percent } = Format;
-  const { colourClass, fullName, scopesOf } = Labels;
+  const { $, el, fill, say, small } = Dom;
+  const { listed, percent, plural } = Format;
+  const { fullName, rowName, scopesOf, taskName, variant } = Labels;
   const { ascending, distinct, least } = Lists;
-  const { logTicks, plain, plot, themed } = Plot;
+  const { byMatcher, legend, legendTraces, trace } = Marks;
+  const { costAxis, plain, plot, themed } = Plot;
   const { COSTS, poseError, study } = Study;
+  const { amount } = Units;
 
-  // Shapes tell matchers apart where colours cannot. Each has Plotly's name and an outline for the legend.
-  const SHAPES = [
-    ["circle", "M1 6a5 5 0 1 0 10 0a5 5 0 1 0-10 0"],
-    ["square", "M1.5 1.5h9v9h-9z"],
-    ["diamond", "M6 0l6 6-6 6-6-6z"],
-    ["triangle-up", "M6 1l6 10H0z"],
-    ["cross", "M4 0h4v4h4v4H8v4H4V8H0V4h4z"],
-    ["triangle-down", "M6 11l6-10H0z"],
-    ["x", "M3 0l3 3 3-3 3 3-3 3 3 3-3 3-3-3-3 3-3-3 3-3-3-3z"],
-  ];
   const PRECISION_ORDER = ["fp32", "native", "mp", "fp16"];
   const CROWD = 40; // marks in one chart, beyond which they are smaller
+  const LABEL = { size: 11, letter: 5.8, line: 14, gap: 10 }; // px
 
-  const shape = (matcher) => SHAPES[matcher.colour % SHAPES.length];
+  const aucAxis = (angle) => ({ title: { text: `AUC at ${angle}°` } });
 
-  function byMatcher(rows) {
-    return study.matchers.map((matcher) => [matcher, rows.filter((row) => row.matcher === matcher)]).filter(([, own]) => own.length);
-  }
-
-  function trace(matcher, rest, size = 9) {
-    const color = themed(colourClass(matcher));
-    const marker = { color, size, symbol: shape(matcher)[0], opacity: 1, line: { color: themed("panel"), width: 0.5 } };
-    return { type: "scatter", name: plain(matcher.title), hoverinfo: "text", cliponaxis: false, marker, ...rest, line: { color, width: 2, ...rest.line } };
-  }
-
-  function legend(rows) {
-    return byMatcher(rows).map(([matcher]) => {
-      const mark = el("span", { class: colourClass(matcher) });
-      mark.innerHTML = `<svg viewBox="0 0 12 12" aria-hidden="true"><path d="${shape(matcher)[1]}"/></svg>`;
-      return el("span", null, mark, matcher.title);
-    });
+  function savedAs(what, rows, { task, platform, estimator }) {
+    return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimator}`, legend: legendTraces(rows) };
   }
 
   /** The rows that nothing beats in both cost and accuracy, from cheap to dear. */
@@ -51,55 +30,101 @@ const Charts = (() => {
     return front;
   }
 
-  function plotCost(all, cost, angle) {
+  /** Labels go above and to the left of the front, where no mark can be. From the top down, one that has no room is left out. */
+  function frontLabels(front, place, width, height) {
+    const boxes = [];
+    for (const row of front.filter(({ auc }) => auc > 0).reverse()) {
+      const [text, [x, y]] = [`${row.matcher.title} ${variant(row)}`, place(row)];
+      const length = text.length * LABEL.letter;
+      const right = Math.max(length, x * width - LABEL.gap);
+      const bottom = y * height + (right > x * width - LABEL.gap ? LABEL.gap : 1); // at the left edge, it goes over its mark
+      const overlaps = (other) => other.bottom - bottom < LABEL.line && other.left < right;
+      if (!boxes.some(overlaps)) boxes.push({ text, left: right - length, right, bottom });
+    }
+    return boxes.map(({ text, right, bottom }) => ({
+      text: plain(text), x: right / width, y: bottom / height, xref: "paper", yref: "paper", xanchor: "right", yanchor: "bottom",
+      showarrow: false, borderpad: 0, font: { size: LABEL.size, color: themed("ink") },
+    }));
+  }
+
+  function listFront(details, front, cost) {
+    details.hidden = !front.length;
+    fill($("summary", details), `${plural(front.length, "configuration")} on the front`);
+    fill($("ol", details), front.toReversed().map((row) => (
+      el("li", null, el("span", null, rowName(row)), small(`AUC ${percent(row.auc)} for ${amount(row[cost], COSTS[cost].unit)}`)))));
+  }
+
+  function lackingNote(lacking, cost) {
+    const best = least(lacking, (row) => -row.auc);
+    const which = lacking.length > 1 ? "the most accurate being " : "";
+    return best && `Not drawn, as ${COSTS[cost].name} was not measured: ${plural(lacking.length, "configuration")}, ${which}${fullName(best)} (AUC ${percent(best.auc)}).`;
+  }
+
+  /** `scored` are the rows that have an AUC and can run on the platform. */
+  function plotCost(scored, cost, scope) {
     const { title, unit } = COSTS[cost];
-    const rows = all.filter((row) => row.status === "ok" && row.auc != null && row[cost] > 0);
-    const resolutions = distinct(all.map((row) => row.resolution)).sort(ascending);
+    const box = $(`#${cost}`);
+    const rows = scored.filter((row) => row[cost] > 0);
+    if (!rows.length) return plot(box, null);
+    const comparable = cost === "runtime_ms" || scopesOf(rows, cost).length < 2;
+    const front = comparable ? paretoFront(rows, cost) : [];
+    const covers = cost === "runtime_ms" ? "matching only" : listed(scopesOf(rows, cost));
+    fill($("figcaption small", box), covers, !comparable && ", which do not compare, so there is no front", rows.some((row) => row.quick) && ", with quick measurements");
+    say($(".hint", box), lackingNote(scored.filter((row) => !(row[cost] > 0)), cost));
+    listFront($(".front", box), front, cost);
+
+    const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
     const size = (row) => (rows.length > CROWD ? 6.5 : 9) * (1 + (0.8 * resolutions.indexOf(row.resolution)) / Math.max(1, resolutions.length - 1));
     const at = (own) => ({ x: own.map((row) => row[cost]), y: own.map((row) => row.auc) });
-    const label = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}`;
-    const front = { type: "scatter", name: "Pareto front", mode: "lines", hoverinfo: "skip", line: { shape: "hv", width: 1.2, dash: "dot", color: themed("quiet") } };
-    const marks = byMatcher(rows).map(([matcher, own]) => trace(matcher, { mode: "markers", ...at(own), text: own.map(label) }, own.map(size)));
-    const comparable = cost === "runtime_ms" || scopesOf(rows, cost).length < 2;
-    const covers = cost === "runtime_ms" ? "matching only" : listed(scopesOf(rows, cost));
-    fill($(`#${cost} figcaption`), title, " ", small(covers, !comparable && ", which do not compare, so there is no front", rows.some((row) => row.quick) && ", with quick measurements"));
-    const xaxis = { title: { text: `${title}, ${unit}` }, ...(rows.length && logTicks(rows.map((row) => row[cost]))) };
-    plot($(`#${cost}`), rows.length ? [{ ...front, ...at(comparable ? paretoFront(rows, cost) : []) }, ...marks] : [], xaxis, `AUC at ${angle}°`);
+    const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}${row.resources.disturbed ? " (disturbed)" : ""}`;
+    const steps = { type: "scatter", name: "Pareto front", mode: "lines", hoverinfo: "skip", line: { shape: "hv", width: 1.2, dash: "dot", color: themed("quiet") } };
+    const { axis, along } = costAxis(rows.map((row) => row[cost]));
+    const top = 1.1 * Math.max(1, ...rows.map((row) => row.auc));
+    return plot(box, {
+      traces: [{ ...steps, ...at(front) }, ...byMatcher(rows).map(([matcher, own]) => trace(matcher, own, { mode: "markers", ...at(own), text: own.map(hover) }, own.map(size)))],
+      xaxis: { title: { text: `${title}, ${unit}` }, ...axis },
+      yaxis: { ...aucAxis(scope.angle), range: [-0.04 * top, top] },
+      labels: (width, height) => frontLabels(front, (row) => [along(row[cost]), (row.auc / top + 0.04) / 1.04], width, height),
+      ...savedAs(`${title} (${covers})`, rows, scope),
+    });
   }
 
-  /** One matcher's rows at the fullest precision in which it was scored. */
+  /** One matcher's rows, each resolution at the fullest precision that it has. */
   function fullestPrecision(own) {
-    const precision = PRECISION_ORDER.find((name) => own.some((row) => row.precision === name)) ?? own[0].precision;
-    return own.filter((row) => row.precision === precision);
+    const rank = (row) => (PRECISION_ORDER.includes(row.precision) ? PRECISION_ORDER.indexOf(row.precision) : PRECISION_ORDER.length);
+    return distinct(own.map((row) => row.resolution)).map((resolution) => least(own.filter((row) => row.resolution === resolution), rank));
   }
 
-  function plotResolution(scored, angle) {
-    const traces = byMatcher(scored).map(([matcher, own]) => {
-      const rows = fullestPrecision(own);
+  function plotResolution(scored, scope) {
+    const drawn = byMatcher(scored).flatMap(([, own]) => fullestPrecision(own));
+    const traces = byMatcher(drawn).map(([matcher, rows]) => {
       const text = rows.map((row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)}`);
-      return trace(matcher, { mode: "lines+markers", x: rows.map((row) => row.resolution), y: rows.map((row) => row.auc), text });
+      return trace(matcher, rows, { mode: "lines+markers", x: rows.map((row) => row.resolution), y: rows.map((row) => row.auc), text });
     });
     const xaxis = { title: { text: "Longest side, px" }, type: "log", tickvals: distinct(scored.map((row) => row.resolution)) };
-    plot($("#by-resolution"), traces, xaxis, `AUC at ${angle}°`);
+    fill($("#curves .legend"), legend(drawn));
+    plot($("#by-resolution"), { traces, xaxis, yaxis: aucAxis(scope.angle), ...savedAs("Accuracy against resolution", drawn, scope) });
   }
 
   /** `resolution` is a number, or null for each matcher's most accurate. */
-  function plotRecall(scored, pairs, resolution) {
+  function plotRecall(scored, pairs, resolution, scope) {
     const widest = study.angles.at(-1);
-    const traces = byMatcher(scored.filter((row) => !resolution || row.resolution === resolution)).flatMap(([matcher, own]) => {
-      const row = least(fullestPrecision(own), (candidate) => -candidate.auc);
+    const candidates = scored.filter((row) => !resolution || row.resolution === resolution);
+    const drawn = byMatcher(candidates).map(([, own]) => least(fullestPrecision(own), (row) => -row.auc));
+    const traces = drawn.flatMap((row) => {
       const errors = pairs.pairs.map((_, pair) => poseError(pairs.scores[row.scores], pair)).sort(ascending);
       const recall = (limit) => (100 * (errors.findLastIndex((error) => error <= limit) + 1)) / errors.length;
       const within = errors.filter((error) => error <= widest);
       const steps = { x: [0, ...within, widest], y: [0, ...within.map((_, index) => (100 * (index + 1)) / errors.length), recall(widest)] };
       const text = study.angles.map((angle) => `${plain(fullName(row))}<br>${percent(recall(angle))}% within ${angle}°`);
       return [
-        trace(matcher, { mode: "lines", hoverinfo: "skip", line: { shape: "hv" }, ...steps }),
-        trace(matcher, { mode: "markers", x: study.angles, y: study.angles.map(recall), text }),
+        trace(row.matcher, [], { mode: "lines", hoverinfo: "skip", line: { shape: "hv" }, ...steps }),
+        trace(row.matcher, study.angles.map(() => row), { mode: "markers", x: study.angles, y: study.angles.map(recall), text }),
       ];
     });
-    plot($("#recall"), traces, { title: { text: "Pose error, degrees" }, range: [0, widest] }, "Pairs within it, %");
+    const axes = { xaxis: { title: { text: "Pose error, degrees" }, range: [0, widest] }, yaxis: { title: { text: "Pairs within it, %" } } };
+    plot($("#recall"), { traces, ...axes, ...savedAs(`Recall at ${resolution ? `${resolution} px` : "each matcher's best resolution"}`, drawn, scope) });
   }
 
-  return { legend, plotCost, plotRecall, plotResolution };
+  return { plotCost, plotRecall, plotResolution };
 })();

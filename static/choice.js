@@ -2,68 +2,58 @@
 "use strict";
 
 const Choice = (() => {
-  const { roundUp, toNumber } = Format;
+  const { LIMITS, TYPED, readFilters, readTyped } = Limits;
   const { distinct, least } = Lists;
-  const { COSTS, beats, byAccuracy, configurations } = Study;
+  const { beats, byAccuracy, configurations, study } = Study;
+  const { inUnit } = Units;
 
-  const LIMITS = {
-    max_ms: { ...COSTS.runtime_ms, cost: "runtime_ms" },
-    max_gib: { ...COSTS.memory_gib, cost: "memory_gib" },
-    max_total_gib: { name: "total memory", title: "Total", unit: "GiB", cost: "total_memory_gib" },
-    max_j: { ...COSTS.energy_j, cost: "energy_j" },
-  };
-  const FILTERS = {
-    matcher: (row) => row.matcher.name,
-    resolution: (row) => String(row.resolution),
-    precision: (row) => row.precision,
-    commercial: (row) => (row.matcher.commercial ? "1" : "0"),
-  };
+  const works = (row) => row.auc >= study.working_auc;
 
   /** Reads the limits and filters of `query`, and sorts every configuration into its place. */
   function choose(scope, query) {
     const all = configurations(scope);
-    const number = (key) => {
-      const text = query.get(key)?.trim();
-      if (text && toNumber(text) == null) scope.problems.push(`“${text}” is not a number, so ${key} is not applied.`);
-      return toNumber(text);
-    };
-    const limits = Object.keys(LIMITS).map((key) => [key, number(key)]).filter(([, most]) => most != null);
+    const typed = Object.fromEntries(Object.keys(TYPED).map((key) => [key, readTyped(query, key)]));
+    scope.problems.push(...Object.values(typed).flatMap(({ fault }) => fault ?? []));
+    const limits = Object.keys(LIMITS).filter((key) => typed[key].unit).map((key) => ({ key, ...LIMITS[key], most: typed[key] }));
 
     // An estimate stands in only where the platform has no measured energy, so the two never meet in one ranking.
     const canEstimate = all.every((row) => row.energy_j == null) && all.some((row) => row.runtime_ms != null);
-    const typedWatts = number("watts");
-    const watts = canEstimate && typedWatts > 0 ? typedWatts : null;
+    const watts = (canEstimate && typed.watts.number) || null;
     const value = (row, cost) => (cost === "energy_j" && watts && row.runtime_ms != null ? (row.runtime_ms * watts) / 1000 : row[cost]);
 
-    const filters = Object.entries(FILTERS).map(([key, of]) => [query.getAll(key).filter((value) => key !== "commercial" || value === "1"), of]).filter(([chosen]) => chosen.length);
-    const wanted = all.filter((row) => filters.every(([chosen, of]) => chosen.includes(of(row))));
+    const filters = readFilters(query, scope.problems);
+    const wanted = all.filter((row) => filters.every((passes) => passes(row)));
     const runnable = wanted.filter((row) => row.status === "ok");
-    const missed = (row) => limits.filter(([key, most]) => !((value(row, LIMITS[key].cost) ?? NaN) <= most));
+    const missed = (row) => limits.filter(({ cost, unit, most }) => !(inUnit(value(row, cost) ?? NaN, unit, most.unit) <= most.number));
     const fitting = runnable.filter((row) => !missed(row).length).sort(byAccuracy);
     const best = fitting.filter((row) => row.auc > 0 && row.auc === fitting[0].auc);
-    const contenders = fitting.filter((row) => best.length && row.auc != null && !best.some((top) => beats(top, row, scope.angle)));
 
-    // Those that no figure rules out, but that lack one which a limit asks for.
-    const unproven = runnable.filter((row) => missed(row).length && missed(row).every(([key]) => value(row, LIMITS[key].cost) == null));
-    return { scope, all, limits, filtered: filters.length > 0, canEstimate, watts, value, missed, wanted, runnable, fitting, best, contenders, unproven };
+    // The protocol's rule for an alternative to the best.
+    const shownWorse = (row) => best.some((top) => beats(top, row, scope.angle));
+    const near = (row) => works(row) && fitting[0].auc - row.auc <= study.close_points;
+    const contenders = fitting.filter((row) => best.includes(row) || (near(row) && !shownWorse(row)));
+
+    // Those that a limit leaves out without a sound figure against them: they lack it, or it was disturbed.
+    const excluded = runnable.filter((row) => missed(row).length);
+    const unproven = excluded.filter((row) => missed(row).every(({ cost }) => value(row, cost) == null));
+    const disturbed = excluded.filter((row) => row.resources.disturbed && missed(row).every(({ cost }) => value(row, cost) != null));
+    return {
+      scope, all, typed, limits, filtered: filters.length > 0, canEstimate, watts, value, missed, shownWorse,
+      wanted, runnable, fitting, best, contenders, unproven, disturbed: disturbed.sort(byAccuracy),
+    };
   }
 
   /** The smallest changes of limits that let one of `rows` in: for each set of fewest limits, its nearest and then best row. */
   function relaxations(choice, rows) {
     const options = rows.toSorted((a, b) => (b.auc ?? -1) - (a.auc ?? -1)).map((row) => {
-      const needs = choice.missed(row).map(([key, most]) => ({ key, most, needed: choice.value(row, LIMITS[key].cost) }));
-      return {
-        row,
-        keys: needs.map(({ key }) => key).join(),
-        stretch: needs.reduce((sum, { most, needed }) => sum + (needed == null ? Infinity : needed / (most > 0 ? most : 1e-9)), 0),
-        changes: Object.fromEntries(needs.map(({ key, needed }) => [key, needed == null ? null : roundUp(needed)])),
-      };
+      const steps = choice.missed(row).map((limit) => ({ ...limit, needed: choice.value(row, limit.cost) }));
+      const stretch = ({ needed, unit, most }) => inUnit(needed ?? Infinity, unit, most.unit) / (most.number || 1e-9);
+      return { row, steps, keys: steps.map(({ key }) => key).join(), stretch: steps.reduce((sum, step) => sum + stretch(step), 0) };
     });
-    const size = (option) => Object.keys(option.changes).length;
-    const fewest = Math.min(...options.map(size));
-    const shortest = options.filter((option) => size(option) === fewest);
+    const fewest = Math.min(...options.map(({ steps }) => steps.length));
+    const shortest = options.filter(({ steps }) => steps.length === fewest);
     return distinct(shortest.map(({ keys }) => keys)).map((keys) => least(shortest.filter((o) => o.keys === keys), (o) => o.stretch));
   }
 
-  return { FILTERS, LIMITS, choose, relaxations };
+  return { choose, relaxations, works };
 })();

@@ -2,28 +2,13 @@
 "use strict";
 
 const Details = (() => {
+  const { commands, prerequisites } = Commands;
   const { $, el, fill, small } = Dom;
-  const { WHOLE, amount, listed, percent, plural } = Format;
-  const { dot, fullName, scopeName } = Labels;
+  const { listed, percent, plural, whole } = Format;
+  const { dot, fullName, scopeName, taskName } = Labels;
   const { pageLink } = State;
   const { COSTS } = Study;
-
-  const shellWord = (word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-  function command(row, { task, platform, estimator }) {
-    const [name, threshold] = estimator.replace(/px$/, "").split("@");
-    const options = {
-      tasks: task.name,
-      matchers: row.matcher.spec,
-      resolutions: row.resolution,
-      precisions: row.precision !== "native" && row.precision,
-      estimator: name !== "opencv" && name,
-      threshold,
-      device: platform.device,
-    };
-    const words = Object.entries(options).filter(([, value]) => value).map(([key, value]) => `--${key} ${shellWord(String(value))}`);
-    return ["matchbench run STUDY", ...words, ...(row.quick ? ["--quick"] : [])].join(" ");
-  }
+  const { amount } = Units;
 
   function detailFacts(row, { angle }) {
     const { accuracy, resources, matcher } = row;
@@ -40,7 +25,7 @@ const Details = (() => {
         : [percent(row.auc), " ", small(`95% interval ${percent(row.low)} to ${percent(row.high)}, over ${plural(accuracy.pairs, "pair")}`)],
       Success: row.auc != null && `${percent(row.success)}% of pairs within ${angle}°`,
       "Accuracy from": row.auc != null && accuracy.platform,
-      "Matches a pair": row.auc != null && [WHOLE.format(accuracy.median_matches), " ", small("median")],
+      "Matches a pair": row.auc != null && [whole(accuracy.median_matches), " ", small("median")],
       Runtime: cost("runtime_ms"),
       "Spread of timings": optional(resources.runtime_spread_ms, "ms"),
       "Pose estimator": optional(row.estimator_ms, "ms"),
@@ -58,9 +43,13 @@ const Details = (() => {
     };
   }
 
+  function matchesLink(row, scope) {
+    return row.auc != null && scope.task.pictures === "shown" && el("a", { href: pageLink("examples", scope, { show: row.id }) }, "See its matches");
+  }
+
   function showDetails(row, scope) {
     const dialog = $("#details");
-    const text = el("pre", null, command(row, scope));
+    const text = el("pre", null, commands(row, scope));
     const copy = async ({ target }) => {
       getSelection().selectAllChildren(text); // a page on plain HTTP has no clipboard
       target.textContent = await navigator.clipboard?.writeText(text.textContent).then(() => "Copied", () => null) ?? "Selected: now copy it";
@@ -70,16 +59,18 @@ const Details = (() => {
       el("div", { class: "bar" },
         el("h2", { id: "details-title" }, dot(row.matcher), fullName(row)),
         el("button", { type: "button", onclick: () => dialog.close() }, "Close")),
+      el("p", { class: "subject" }, `${taskName(scope.task)}, on ${scope.platform.name}`),
       el("dl", { class: "facts" }, facts.map(([label, value]) => [el("dt", null, label), el("dd", null, value)])),
-      el("h3", null, "Measure it yourself ", small("with your study's folder for STUDY")),
+      el("h3", null, "Measure it yourself ", small("You need:")),
+      el("ul", { class: "needs" }, prerequisites(row, scope)),
       text,
       el("div", { class: "buttons" },
         el("button", { type: "button", onclick: copy }, "Copy command"),
-        row.auc != null && el("a", { href: pageLink("examples", scope, { show: row.id }) }, "See its matches")),
+        matchesLink(row, scope)),
     ));
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
     dialog.showModal();
   }
 
-  return { showDetails };
+  return { matchesLink, showDetails };
 })();

@@ -37,5 +37,8 @@ const Dom = (() => {
     return el("div", attributes, el("table", { class: "figures" }, el("thead", null, head), el("tbody", null, rows)));
   }
 
-  return { $, $$, el, fill, numberCell, say, small, table, tag, tile };
+  /** Has the browser save what an address holds. */
+  const saveAs = (name, href) => el("a", { href, download: name }).click();
+
+  return { $, $$, el, fill, numberCell, saveAs, say, small, table, tag, tile };
 })();

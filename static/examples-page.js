@@ -3,14 +3,17 @@
 
 {
   const { $, $$, el, fill, numberCell, say, small, table, tag, tile } = Dom;
-  const { WHOLE, figure, plural } = Format;
-  const { fullName, rowName, taskName } = Labels;
-  const { load } = Loader;
-  const { lens, loadImage, moveLens, setScene, setUpCanvas, unpack } = PairCanvas;
+  const { figure, plural, sentence, whole } = Format;
+  const { STATES, fullName, markedName, nameWithState, taskName } = Labels;
+  const { lens } = Lens;
+  const { least } = Lists;
+  const { load, loaded } = Loader;
+  const { loadImage, moveLens, setScene, setUpCanvas, unpack } = PairCanvas;
   const { pageLink, readScope, showState, start, state, update } = State;
   const { byAccuracy, configurations, poseError, study } = Study;
 
   const LISTED_PAIRS = 1000;
+  const pictured = study.tasks.find((task) => task.pictures === "shown");
   let viewerDrawn = 0;
   let shown = {}; // the task and pair on the canvases, and the pairs that the arrows step through
 
@@ -19,27 +22,27 @@
   function picturesNote(scope) {
     const { task } = scope;
     if (task.pictures === "shown") return [];
-    const other = study.tasks.find((candidate) => candidate.pictures === "shown");
     return [
       task.pictures === "withheld"
-        ? "This task's pictures and correspondences are withheld, so its pairs have only their errors and counts here. "
+        ? `${study.why_withheld} Its pairs have only their errors and counts here. `
         : "This task's images were not on the machine that built the site. ",
-      other && ["To see matches on pictures, open ", el("a", { href: pageLink("examples", { ...scope, task: other }) }, taskName(other)), "."],
+      pictured && ["To see matches on pictures, open ", el("a", { href: pageLink("examples", { ...scope, task: pictured }) }, taskName(pictured)), "."],
     ];
   }
 
-  function drawStrip(results, angle, current) {
-    const group = (title, succeeded) => {
+  /** `shared` are pairs to offer beside the examples, because every configuration can be drawn on them. */
+  function drawStrip(results, shared, angle, current) {
+    const button = (pair) => el("button", {
+      type: "button", "data-pair": pair, "aria-pressed": String(pair === current), title: `Pair ${pair}`, onclick: () => update({ pair }),
+    }, degrees(poseError(results, pair)));
+    const group = (title, pairs) => pairs.length > 0 && el("div", { role: "group", "aria-label": title },
+      el("p", null, title), el("div", { class: "buttons" }, pairs.map(button)));
+    const examples = (title, succeeded) => {
       const belongs = (pair) => poseError(results, pair) <= angle === succeeded;
       const count = results.matches.filter((_, pair) => belongs(pair)).length;
-      const button = (pair) => el("button", {
-        type: "button", "data-pair": pair, "aria-pressed": String(pair === current), title: `Pair ${pair}`, onclick: () => update({ pair }),
-      }, degrees(poseError(results, pair)));
-      return count > 0 && el("div", { role: "group", "aria-label": title },
-        el("p", null, `${title}: ${count} of ${plural(results.matches.length, "pair")}`),
-        el("div", { class: "buttons" }, results.examples[angle].filter(belongs).map(button)));
+      return group(`${title}: ${count} of ${plural(results.matches.length, "pair")}`, results.examples[angle].filter(belongs));
     };
-    refill($("#strip"), group(`Within ${angle}°`, true), group("Failed", false));
+    refill($("#strip"), examples(`Within ${angle}°`, true), examples("Failed", false), group("Kept for comparing", shared));
   }
 
   /** Keeps the keyboard's place and the scroll position when pair buttons are replaced. */
@@ -61,81 +64,103 @@
       el("th", { scope: "row" }, el("button", { type: "button", class: "link", "data-pair": pair, onclick: () => open(pair) }, `Pair ${pair}`)),
       labelled && numberCell(label),
       [poseError(results, pair), results.rotation[pair], results.translation[pair]].map((error) => numberCell(degrees(error))),
-      [results.matches, results.correct].map((counts) => numberCell(WHOLE.format(counts[pair]))),
+      [results.matches, results.correct].map((counts) => numberCell(whole(counts[pair]))),
       second && numberCell(degrees(poseError(second, pair)))));
     const headings = ["Pair", labelled && "Label", "Pose error", "Rotation", "Direction", "Matches", "Correct", second && "Pose error of the other"];
     refill($("#all-pairs > div"),
       table("All pairs", headings.filter(Boolean), rows),
-      data.pairs.length > LISTED_PAIRS && el("p", { class: "hint" }, `These are the first ${WHOLE.format(LISTED_PAIRS)}. The downloads have all.`));
+      data.pairs.length > LISTED_PAIRS && el("p", { class: "hint" }, `These are the first ${whole(LISTED_PAIRS)}. The downloads have all.`));
   }
 
-  async function loadScene(data, results, pair) {
-    if (!results?.points) return null;
+  /** What to draw of one configuration, if anything, and a note on what is missing from it. */
+  async function loadScene(data, results, pair, task) {
+    if (!results?.points) return {};
     const views = data.pairs[pair].slice(0, 2).map((view) => data.views[view]);
-    const [kept, ...images] = await Promise.all([load(results.points), ...views.map(([, , address]) => loadImage(address))]);
-    const points = kept[pair] && { green: unpack(kept[pair].green), red: unpack(kept[pair].red) };
-    return points || images.some(Boolean) ? { sizes: views, images, points, hidden: state.getAll("hide") } : null;
-  }
-
-  function stageNote(data, results, scene, task) {
-    if (!results?.points) return "";
-    if (!scene?.points) {
-      return data.whole
+    const [kept, ...images] = await Promise.all([load(results.points).catch(() => null), ...views.map(([, , address]) => loadImage(address))]);
+    const points = kept?.[pair] && { green: unpack(kept[pair].green), red: unpack(kept[pair].red) };
+    const notes = [
+      !kept && "The correspondences did not load. Reload the page to try again.",
+      kept && !points && (data.whole
         ? "The study did not keep this configuration's correspondences for this pair. The figures are complete."
-        : "To keep the site small, this task has correspondences only for each configuration's own examples, and this pair is not one. The figures are complete.";
-    }
-    return task.pictures === "shown" && !scene.images.every(Boolean) ? "A picture of this pair was not on the machine that built the site." : "";
+        : "To keep the site small, a configuration has correspondences only for its own examples and the pairs kept for comparing. The figures are complete."),
+      views.some(([, , address], side) => address && !images[side]) && "A picture did not load. Reload the page to try again.",
+      points && task.pictures === "shown" && views.some(([, , address]) => !address) && "A picture of this pair was not on the machine that built the site.",
+    ];
+    const scene = points || images.some(Boolean) ? { sizes: views, images, points, hidden: state.getAll("hide") } : null;
+    return { scene, note: notes.filter(Boolean).join(" ") };
   }
 
   function drawStage(stage, row, results, pair, scene, angle) {
     stage.hidden = !row;
     setScene($("canvas", stage), scene);
     if (!row) return;
-    fill($("h3", stage), rowName(row));
+    fill($("h3", stage), markedName(row));
     const [matches, correct, dropped, error] = [results.matches[pair], results.correct[pair], results.dropped[pair], poseError(results, pair)];
     $("canvas", stage).ariaLabel = `Pair ${pair} by ${fullName(row)}: ${correct} green and ${matches - correct} red correspondences`;
     fill($(".tiles", stage),
       tile("Pose error", degrees(error), error <= angle ? `within ${angle}°` : "failed"),
       tile("Rotation", degrees(results.rotation[pair]), "error"),
       tile("Direction", degrees(results.translation[pair]), "error"),
-      tile("Matches", WHOLE.format(matches), `${WHOLE.format(results.inliers[pair])} inliers${dropped ? `, ${dropped} dropped` : ""}`),
-      tile("Correct", WHOLE.format(correct), `${WHOLE.format(matches - correct)} wrong`));
+      tile("Matches", whole(matches), `${whole(results.inliers[pair])} inliers${dropped ? `, ${dropped} dropped` : ""}`),
+      tile("Correct", whole(correct), `${whole(matches - correct)} wrong`));
+  }
+
+  /** The configuration that the address names under `key`. If it has no result, the reason goes to the scope's problems. */
+  function named(key, all, scope) {
+    const row = all.find(({ id }) => id === state.get(key));
+    if (row?.auc != null || !state.get(key)) return row;
+    const { status = "not_measured", reason } = row?.accuracy ?? {};
+    scope.problems.push(row ? `${fullName(row)} has no result here. ${sentence(STATES[status])} ${sentence(reason ?? "")}` : `This task has no configuration “${state.get(key)}”.`);
+  }
+
+  /** The pair that the address names, or else the first that the most configurations can be drawn on. */
+  function chosenPair(data, offered, scope) {
+    const text = state.get("pair");
+    if (/^\d+$/.test(text) && data.pairs[Number(text)]) return Number(text);
+    if (text) scope.problems.push(`This task has no pair “${text}”: its pairs are 0 to ${data.pairs.length - 1}.`);
+    return least(offered, (pair) => -Object.values(data.scores).filter(({ drawn }) => drawn.includes(pair)).length);
+  }
+
+  /** `lacks(row)` tells whether a row has no correspondences for the pair that is shown. */
+  function drawControls(scope, scored, rows, lacks = () => false) {
+    const options = () => scored.map((row) => el("option", { value: row.id }, nameWithState(row), lacks(row) && " (not kept for this pair)"));
+    fill($("[name=show]"), options());
+    fill($("[name=beside]"), el("option", { value: "" }, "Nothing"), options());
+    showState(scope, { show: rows[0]?.id ?? "", beside: rows[1]?.id ?? "" });
   }
 
   async function drawViewer() {
     const turn = ++viewerDrawn;
-    const scope = readScope();
+    const scope = readScope(pictured);
     const { task, angle } = scope;
-    const scored = configurations(scope).filter((row) => row.auc != null).sort(byAccuracy);
-    const rows = ["show", "beside"].map((key) => scored.find((row) => row.id === state.get(key)));
+    const all = configurations(scope);
+    const scored = all.filter((row) => row.auc != null).sort(byAccuracy);
+    const rows = [named("show", all, scope) ?? scored[0], named("beside", all, scope)];
     if (!scored.length) scope.problems.push("Accuracy is not measured for this task with this estimator, so there are no examples.");
-    else if (state.get("show") && !rows[0]) scope.problems.push(`“${state.get("show")}” has no result here, so this is the most accurate configuration.`);
-    rows[0] ??= scored[0];
-    const options = () => scored.map((row) => el("option", { value: row.id }, fullName(row)));
-    fill($("[name=show]"), options());
-    fill($("[name=beside]"), el("option", { value: "" }, "Nothing"), options());
-    showState(scope, { show: rows[0]?.id ?? "", beside: rows[1]?.id ?? "" });
+    drawControls(scope, scored, rows);
     say($("#no-pictures"), picturesNote(scope));
-    $("#viewer").hidden = !scored.length;
+    $("#viewer").hidden = !scored.length || !loaded.has(task.file); // another task's drawing must not stand in for it
     if (!scored.length) return;
 
     const data = await load(task.file);
     const results = rows.map((row) => row && data.scores[row.scores]);
-    const examples = results[0].examples[angle];
-    const pair = /^\d+$/.test(state.get("pair")) && data.pairs[Number(state.get("pair"))] ? Number(state.get("pair")) : examples[0];
-    const pictures = await Promise.all(results.map((own) => loadScene(data, own, pair)));
+    const examples = [...results[0].examples[angle], ...data.shared.filter((pair) => !results[0].examples[angle].includes(pair))];
+    const pair = chosenPair(data, examples, scope);
+    const stages = await Promise.all(results.map((own) => loadScene(data, own, pair, task)));
     if (turn !== viewerDrawn) return;
 
     const moved = shown.task !== task || shown.pair !== pair;
     if (shown.task !== task) $("#all-pairs").open = task.pictures === "withheld";
     shown = { task, pair, examples };
-    drawStrip(results[0], angle, pair);
+    $("#viewer").hidden = false;
+    drawControls(scope, scored, rows, (row) => task.pictures !== "withheld" && !data.scores[row.scores].drawn.includes(pair));
+    drawStrip(results[0], data.shared, angle, pair);
     drawPairList(data, results[0], results[1], pair);
     fill($("#pair-title"), `Pair ${pair} `, small(data.pairs[pair][2]), " ", task.rendered && tag("Rendered"));
-    $("#drawing-tools").hidden = $("#keys").hidden = !pictures.some(Boolean);
+    $("#drawing-tools").hidden = $("#keys").hidden = !stages.some(({ scene }) => scene);
     $$(".stage").forEach((stage, side) => {
-      drawStage(stage, rows[side], results[side], pair, pictures[side], angle);
-      $(".hint", stage).textContent = stageNote(data, results[side], pictures[side], task);
+      drawStage(stage, rows[side], results[side], pair, stages[side].scene, angle);
+      say($(".hint", stage), stages[side].note);
     });
     moveLens(moved ? 1 : lens.zoom);
   }
@@ -167,5 +192,6 @@
   });
   addEventListener("resize", () => moveLens(lens.zoom));
   $$("canvas").forEach(setUpCanvas);
-  start(drawViewer, { task: ["pair"] });
+  // Another task has other pairs, and any other change keeps the pair that is shown.
+  start(drawViewer, (key) => ({ pair: key === "task" ? null : shown.pair }));
 }

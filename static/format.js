@@ -1,24 +1,23 @@
-// Numbers and lists as text, and text as a number.
+// Numbers and lists as text.
 "use strict";
 
 const Format = (() => {
-  /** The finite number that a text stands for, or null. */
-  const toNumber = (text) => (text?.trim() && Number.isFinite(Number(text)) ? Number(text) : null);
-
   const THREE_DIGITS = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
   const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-  const figure = (value) => (value == null ? "–" : (value >= 99.95 ? WHOLE : THREE_DIGITS).format(value));
-  const amount = (value, unit) => (value == null ? "–" : `${figure(value)}\u00a0${unit}`);
+  const LIST = new Intl.ListFormat("en-GB");
+
+  /** Three significant digits, and all whole ones. Thousands have no comma, which many readers type for a point. */
+  const figure = (value) => (value == null ? "–" : value >= 99.95 ? value.toFixed(0) : THREE_DIGITS.format(value));
+  const whole = (value) => WHOLE.format(value);
   const percent = (value) => (value == null ? "–" : value.toFixed(1));
-  const plural = (count, noun) => `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
-  const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+  const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+  const listed = (items) => LIST.format(items);
   const sentence = (text) => text && text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
 
-  /** Three significant digits, and never less than the value. */
-  function roundUp(value) {
-    const rounded = Number(value.toPrecision(3));
-    return rounded >= value ? rounded : Number((rounded + 10 ** (Math.floor(Math.log10(value)) - 2)).toPrecision(3));
+  function signed(value, digits) {
+    const options = { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits };
+    return value.toLocaleString("en", options).replace("-", "−");
   }
 
-  return { WHOLE, amount, figure, listed, percent, plural, roundUp, sentence, toNumber };
+  return { figure, listed, percent, plural, sentence, signed, whole };
 })();

@@ -5,25 +5,34 @@
   const { answer } = Answer;
   const { choose } = Choice;
   const { $, fill } = Dom;
-  const { fullName } = Labels;
   const { drawLimits, setUpLimits } = LimitControls;
-  const { drawTable, leftOut } = Ranking;
-  const { readScope, showState, start, state } = State;
+  const { SORT_KEYS, drawTable, leftOut } = Ranking;
+  const { pick, readScope, showState, start, state } = State;
+
+  let shownTask;
+
+  function revealCard() {
+    const [strip, card] = [$(".cards"), $(".card:has(:checked)")];
+    const [outer, inner] = [strip, card].map((element) => element.getBoundingClientRect());
+    if (inner.left < outer.left || inner.right > outer.right) strip.scrollLeft = card.offsetLeft - $(".card").offsetLeft;
+  }
 
   function drawSelection() {
     const choice = choose(readScope(), state);
+    const { line, parts } = answer(choice);
+    pick(choice.scope.problems, "sort", SORT_KEYS);
     showState(choice.scope);
     drawLimits(choice);
-    fill($("#answer"), answer(choice));
+    fill($("#answer"), parts);
+    $("#glance").textContent = line;
     drawTable(choice);
-    $("#glance").textContent = choice.best.length ? `Best: ${fullName(choice.best[0])}` : $("#count").textContent;
-    $("#glance").hidden = !choice.limits.length && !choice.filtered;
     fill($("#left-out"), leftOut(choice));
     $(".glossary .angle").textContent = `${choice.scope.angle}°`;
+    $("#details").close(); // it described the previous view
+    if (shownTask !== choice.scope.task) revealCard();
+    shownTask = choice.scope.task;
   }
 
   setUpLimits();
-  new IntersectionObserver((entries) => $("#glance").classList.toggle("needed", !entries.at(-1).isIntersecting)).observe($("#answer"));
-  start(drawSelection, { platform: ["watts"] });
-  $(".cards").scrollLeft = $(".card:has(:checked)").offsetLeft - $(".card").offsetLeft;
+  start(drawSelection, (key) => key === "platform" && { watts: null });
 }

@@ -5,7 +5,7 @@ const Labels = (() => {
   const { el, small } = Dom;
   const { listed, plural, sentence } = Format;
   const { distinct } = Lists;
-  const { COSTS } = Study;
+  const { COSTS, cannotRun, configurations, study } = Study;
 
   const STATES = { oom: "Out of memory", unsupported: "Unsupported", failed: "Failed", not_measured: "Not measured" };
   const PALETTE_SIZE = 12;
@@ -17,6 +17,8 @@ const Labels = (() => {
   const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(variant(row))];
   const taskName = (task) => task.title + (task.rendered ? " (rendered)" : "");
   const stateTag = (status) => el("span", { class: `state state-${status}` }, STATES[status]);
+  const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)]];
+  const nameWithState = (row) => fullName(row) + (cannotRun(row) ? ` (${STATES[row.status].toLowerCase()})` : "");
   const scopeName = (scope) => (scope === "gpu" ? "GPU memory" : scope === "host" ? "main memory" : scope);
 
   /** What these rows' figures of one cost cover. */
@@ -40,13 +42,27 @@ const Labels = (() => {
     return `${all.length > others.length ? "Some accuracy" : "Accuracy"} was measured on ${listed(others)}, with the same settings and weights.`;
   }
 
+  /** A sentence on how much of this task the platform has measured, unless that is all of it. */
+  function partialCoverage(scope) {
+    const count = (task) => configurations({ ...scope, task }).filter((row) => row.resources.status && row.resources.status !== "not_measured").length;
+    const [measured, all] = [count(scope.task), configurations(scope).length];
+    if (measured === all) return "";
+    if (measured) return `Costs on this platform cover ${measured} of this task's ${plural(all, "configuration")}.`;
+    const elsewhere = study.tasks.filter(count).map((task) => `“${taskName(task)}”`);
+    return `This platform has no costs for this task${elsewhere.length ? `, only for ${listed(elsewhere)}` : ""}.`;
+  }
+
   function aboutTask(task) {
     return [
       task.description || `${plural(task.pairs, "pair")} of images`,
       task.poses_from && `Reference poses: ${task.poses_from}`,
       task.credit && `Credit: ${task.credit}`,
+      task.pictures === "withheld" && study.why_withheld,
     ].filter(Boolean).map(sentence).join(" ");
   }
 
-  return { STATES, aboutTask, borrowedAccuracy, colourClass, dot, fullName, rowName, scopeName, scopesOf, stateTag, taskName, whyUnmeasured };
+  return {
+    STATES, aboutTask, borrowedAccuracy, colourClass, dot, fullName, markedName, nameWithState, partialCoverage, rowName,
+    scopeName, scopesOf, stateTag, taskName, variant, whyUnmeasured,
+  };
 })();

@@ -1,21 +1,21 @@
-// Draws a pair and its correspondences. All canvases share one zoom, so that two configurations show the same place.
+// Draws a pair and its correspondences.
 "use strict";
 
 const PairCanvas = (() => {
   const { $, el } = Dom;
+  const { MAX_ZOOM, aimLens, allowedZoom, lens } = Lens;
 
   const INKS = { red: "#ff4538", green: "#2bf096" };
   const BLANK = "#2a2f2e";
   const STEPS = 65535; // across an image
-  const MAX_ZOOM = 16;
   const GAP = 6, STACKED_BELOW = 400, TALLEST = 560; // px
   const scenes = new Map(); // canvas -> { sizes, images, points, hidden }
-  const lens = { zoom: 1, x: 0.5, y: 0.5 }; // x and y: the point at the centre of each frame, as a share of its image
 
-  /** x0, y0, x1, y1 for each correspondence, from 0 at one edge of an image to 1 at the other. */
+  /** [[x0, y0], [x1, y1]] for each correspondence, from 0 at one edge of an image to 1 at the other. */
   function unpack(base64) {
     const bytes = atob(base64);
-    return Float32Array.from({ length: bytes.length / 2 }, (_, i) => (bytes.charCodeAt(2 * i) | (bytes.charCodeAt(2 * i + 1) << 8)) / STEPS);
+    const share = (at) => (bytes.charCodeAt(at) | (bytes.charCodeAt(at + 1) << 8)) / STEPS;
+    return Array.from({ length: bytes.length / 8 }, (_, i) => [0, 4].map((end) => [share(8 * i + end), share(8 * i + end + 2)]));
   }
 
   async function loadImage(address) {
@@ -24,10 +24,10 @@ const PairCanvas = (() => {
     return image.decode().then(() => image, () => null);
   }
 
-  /** Where the two images lie on a canvas of this width: in a row, or stacked where it is narrow. */
+  /** Where the two images lie on a canvas of this width: in a row, or stacked where a row would be too low. */
   function frames(sizes, width) {
     const [aspect0, aspect1] = sizes.map(([w, h]) => w / h);
-    if (width < STACKED_BELOW) {
+    if (width < STACKED_BELOW && aspect0 + aspect1 > 2) {
       return [{ x: 0, y: 0, w: width, h: width / aspect0 }, { x: 0, y: width / aspect0 + GAP, w: width, h: width / aspect1 }];
     }
     const h = Math.min(TALLEST, (width - GAP) / (aspect0 + aspect1));
@@ -47,26 +47,23 @@ const PairCanvas = (() => {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.imageSmoothingQuality = "high";
     const inks = Object.keys(INKS).filter((ink) => points && !hidden.includes(ink));
-    const [left, top] = [lens.x, lens.y].map((centre) => centre - 0.5 / lens.zoom);
+    const corners = lens.centres.map((centre) => centre.map((value) => value - 0.5 / lens.zoom));
     boxes.forEach(({ x, y, w, h }, side) => {
-      const image = images[side];
+      const [image, [left, top]] = [images[side], corners[side]];
       context.fillStyle = BLANK;
       context.fillRect(x, y, w, h);
       if (image) context.drawImage(image, left * image.width, top * image.height, image.width / lens.zoom, image.height / lens.zoom, x, y, w, h);
       if (image && inks.length) mute(context, x, y, w, h);
     });
 
-    const place = (side, u, v) => {
+    const place = ([u, v], side) => {
+      const [left, top] = corners[side];
       const [across, down] = [(u - left) * lens.zoom, (v - top) * lens.zoom];
       const { x, y, w, h } = boxes[side];
       return { x: x + across * w, y: y + down * h, inside: Math.max(Math.abs(across - 0.5), Math.abs(down - 0.5)) <= 0.5 + 1e-6 };
     };
     const layers = inks.map((ink) => {
-      const ends = [];
-      for (let i = 0; i < points[ink].length; i += 4) {
-        const [x0, y0, x1, y1] = points[ink].subarray(i, i + 4);
-        ends.push([place(0, x0, y0), place(1, x1, y1)]);
-      }
+      const ends = points[ink].map((match) => match.map(place));
       return { ink, lines: hidden.includes("lines") ? [] : ends.filter(([a, b]) => a.inside && b.inside), dots: ends.flat().filter((end) => end.inside) };
     });
     paintLayers(context, layers, boxes[0].h);
@@ -117,22 +114,27 @@ const PairCanvas = (() => {
     else scenes.delete(canvas);
   }
 
-  function moveLens(zoom, x = lens.x, y = lens.y) {
-    lens.zoom = Math.min(MAX_ZOOM, Math.max(1, zoom));
-    const margin = 0.5 / lens.zoom;
-    [lens.x, lens.y] = [x, y].map((centre) => Math.min(1 - margin, Math.max(margin, centre)));
+  /** Centres one side's frame on a point of its image, and repaints every canvas. */
+  function moveLens(zoom, side = 0, centre = lens.centres[side]) {
+    aimLens(zoom, side, centre, [...scenes.values()].flatMap(({ points }) => points?.green ?? []));
     $("#zoom-out").disabled = lens.zoom === 1;
     $("#zoom-in").disabled = lens.zoom === MAX_ZOOM;
     for (const canvas of scenes.keys()) paint(canvas);
   }
 
   function setUpCanvas(canvas) {
-    const frameAt = ({ offsetX, offsetY }) => frames(scenes.get(canvas).sizes, canvas.clientWidth).findLast((box, side) => !side || (offsetX >= box.x && offsetY >= box.y));
+    let drag; // the frame in which it began, and where the pointer was last
+    const frameAt = ({ offsetX, offsetY }) => {
+      const boxes = frames(scenes.get(canvas).sizes, canvas.clientWidth);
+      const side = Number(offsetX >= boxes[1].x && offsetY >= boxes[1].y);
+      return { side, ...boxes[side] };
+    };
+    const shift = (zoom, side, by) => moveLens(zoom, side, lens.centres[side].map((value, axis) => value + by[axis]));
     const zoomAt = (event, factor) => {
-      const { x, y, w, h } = frameAt(event);
-      const zoom = Math.min(MAX_ZOOM, Math.max(1, lens.zoom * factor));
-      const shift = 1 / lens.zoom - 1 / zoom; // keeps the point under the pointer in its place
-      moveLens(zoom, lens.x + ((event.offsetX - x) / w - 0.5) * shift, lens.y + ((event.offsetY - y) / h - 0.5) * shift);
+      const { side, x, y, w, h } = frameAt(event);
+      const zoom = allowedZoom(lens.zoom * factor);
+      const gain = 1 / lens.zoom - 1 / zoom; // keeps the point under the pointer in its place
+      shift(zoom, side, [((event.offsetX - x) / w - 0.5) * gain, ((event.offsetY - y) / h - 0.5) * gain]);
     };
     canvas.ondblclick = (event) => zoomAt(event, event.shiftKey ? 0.5 : 2);
     canvas.addEventListener("wheel", (event) => {
@@ -140,13 +142,17 @@ const PairCanvas = (() => {
       event.preventDefault();
       zoomAt(event, 2 ** (-event.deltaY / 150));
     }, { passive: false });
-    canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
+    canvas.onpointerdown = (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      drag = { frame: frameAt(event), last: event };
+    };
     canvas.onpointermove = (event) => {
       if (!canvas.hasPointerCapture(event.pointerId) || lens.zoom === 1) return;
-      const { w, h } = frameAt(event);
-      moveLens(lens.zoom, lens.x - event.movementX / w / lens.zoom, lens.y - event.movementY / h / lens.zoom);
+      const { frame: { side, w, h }, last } = drag;
+      drag.last = event;
+      shift(lens.zoom, side, [(last.clientX - event.clientX) / w / lens.zoom, (last.clientY - event.clientY) / h / lens.zoom]);
     };
   }
 
-  return { lens, loadImage, moveLens, setScene, setUpCanvas, unpack };
+  return { loadImage, moveLens, setScene, setUpCanvas, unpack };
 })();

@@ -2,26 +2,28 @@
 "use strict";
 
 const Ranking = (() => {
-  const { LIMITS } = Choice;
   const { showDetails } = Details;
   const { $, $$, el, fill, small, tag } = Dom;
-  const { figure, listed, percent, plural } = Format;
+  const { listed, percent, plural } = Format;
   const { STATES, borrowedAccuracy, colourClass, dot, fullName, rowName, scopesOf, stateTag } = Labels;
+  const { LIMITS } = Limits;
   const { downloadRows } = RankingCsv;
   const { state, update } = State;
+  const { amount, cellAmount } = Units;
 
   const LISTED_AT_ONCE = 4;
+  const SORT_KEYS = ["auc", "name", "success", "estimator_ms", ...Object.values(LIMITS).map(({ cost }) => cost)];
   let built = {}; // the table's heading and rows, kept while only limits and filters change
 
   /** The columns of figures for which this view has anything to show. */
   function costColumns(choice) {
     const scopes = (cost) => scopesOf(choice.all, cost);
     return [
-      { key: "runtime_ms", title: "Runtime", note: "ms" },
-      { key: "estimator_ms", title: "+ Pose", note: "ms", kind: "n minor" },
-      { key: "memory_gib", title: "Memory", note: "GiB", mixed: scopes("memory_gib").length > 1 },
-      { key: "total_memory_gib", title: "Total", note: "GiB" },
-      { key: "energy_j", title: "Energy", note: choice.watts ? "J, estimate" : "J", prefix: choice.watts ? "≈ " : "" },
+      { key: "runtime_ms", title: "Runtime", unit: "ms" },
+      { key: "estimator_ms", title: "+ Pose", unit: "ms", kind: "n minor" },
+      { key: "memory_gib", title: "Memory", unit: "GiB", note: "peak", mixed: scopes("memory_gib").length > 1 },
+      { key: "total_memory_gib", title: "Total", unit: "GiB", note: "peak" },
+      { key: "energy_j", title: "Energy", unit: "J", ...(choice.watts && { note: "J, estimate", prefix: "≈ " }) },
     ].filter(({ key }) => choice.all.some((row) => choice.value(row, key) != null));
   }
 
@@ -34,7 +36,7 @@ const Ranking = (() => {
       heading("name", "Configuration", "open one for details"),
       heading("auc", "AUC", `at ${scope.angle}°`, "score"),
       heading("success", "Success", "%", "n minor"),
-      columns.map(({ key, title, note, kind = "n" }) => heading(key, title, note, kind)),
+      columns.map(({ key, title, unit, note = unit, kind = "n" }) => heading(key, title, note, kind)),
     );
   }
 
@@ -43,10 +45,10 @@ const Ranking = (() => {
       el("b", null, percent(row.auc)),
       el("i", { class: colourClass(row.matcher), style: `--auc:${row.auc}%;--low:${row.low}%;--high:${row.high}%` }),
       el("span", { class: "unseen" }, `, from ${percent(row.low)} to ${percent(row.high)}`));
-    const cell = ({ key, kind = "n", prefix = "", mixed }) => {
+    const cell = ({ key, unit, kind = "n", prefix = "", mixed }) => {
       const value = choice.value(row, key);
       if (value == null) return el("td", { class: `${kind} quiet`, title: STATES.not_measured }, "–");
-      return el("td", { class: kind }, mixed && row.resources.memory_scope === "host" && small("host "), prefix + figure(value));
+      return el("td", { class: kind }, mixed && row.resources.memory_scope === "host" && small("main "), prefix + cellAmount(value, unit));
     };
     const attributes = {
       "data-matcher": row.matcher.name, "data-resolution": row.resolution, "data-precision": row.precision,
@@ -58,20 +60,23 @@ const Ranking = (() => {
         el("span", { class: "standing" }),
         columns.length > 0 && row.resources.status !== "ok" && [" ", el("span", { class: "state state-not_measured" }, "Cost not measured")],
         row.quick && [" ", tag("Quick")],
-        row.resources.warnings && [" ", el("span", { class: "tag warning", title: row.resources.warnings }, "Warning")]),
+        row.resources.warnings && [" ", el("span", { class: "tag warning", title: row.resources.warnings }, row.resources.disturbed ? "Disturbed" : "Warning")]),
       el("td", null, gauge),
       el("td", { class: "n minor" }, row.success == null ? "–" : Math.round(row.success)),
       columns.map(cell),
     );
   }
 
+  /** A column that this view lacks counts as none. */
   function sorting() {
     const key = $$("[data-sort]").map((th) => th.dataset.sort).find((name) => name === state.get("sort")) ?? "auc";
-    return { key, descending: ["auc", "success"].includes(key) !== state.has("reverse") };
+    const reversed = !["0", "false", null].includes(state.get("reverse"));
+    return { key, reversed, descending: ["auc", "success"].includes(key) !== reversed };
   }
 
   function sortBy(key) {
-    update({ sort: key === "auc" ? null : key, reverse: sorting().key === key && !state.has("reverse") ? 1 : null });
+    const order = sorting();
+    update({ sort: key === "auc" ? null : key, reverse: order.key === key && !order.reversed ? 1 : null });
   }
 
   /** Rows without the figure come last either way. */
@@ -113,18 +118,26 @@ const Ranking = (() => {
     }
   }
 
-  function leftOut(choice) {
-    const lacking = (row) => `No figure for ${listed(choice.missed(row).map(([key]) => LIMITS[key].name))}, on which you set a limit.`;
-    const groups = Object.keys(STATES).map((status) => {
-      const rows = choice.wanted.filter((row) => row.status === status).map((row) => [row, row.reason]);
-      if (status === "not_measured") rows.push(...choice.unproven.map((row) => [row, lacking(row)]));
-      const list = () => el("ul", null, rows.map(([row, reason]) => el("li", null, dot(row.matcher), fullName(row), " ", small(reason))));
-      return rows.length > 0 && el("details", { open: rows.length <= LISTED_AT_ONCE, ontoggle: ({ target }) => $("ul", target) ?? target.append(list()) },
-        el("summary", null, stateTag(status), ` ${plural(rows.length, "configuration")} left out`),
-        rows.length <= LISTED_AT_ONCE && list());
-    });
-    return [groups, el("p", { class: "hint" }, borrowedAccuracy(choice.fitting, choice.scope.platform))];
+  /** `rows` are pairs of a row and the reason why it is left out. A long list is built when it is opened. */
+  function leftOutGroup(label, rows) {
+    const list = () => el("ul", null, rows.map(([row, reason]) => el("li", null, dot(row.matcher), fullName(row), " ", small(reason))));
+    return rows.length > 0 && el("details", { open: rows.length <= LISTED_AT_ONCE, ontoggle: ({ target }) => $("ul", target) ?? target.append(list()) },
+      el("summary", null, label, ` ${plural(rows.length, "configuration")} left out`),
+      rows.length <= LISTED_AT_ONCE && list());
   }
 
-  return { drawTable, leftOut };
+  function leftOut(choice) {
+    const lacking = (row) => `No figure for ${listed(choice.missed(row).map(({ name }) => name))}, on which you set a limit.`;
+    const doubtful = (row) => `${listed(choice.missed(row).map(({ cost, unit }) => amount(choice.value(row, cost), unit)))}. ${row.resources.warnings}`;
+    return [
+      leftOutGroup(tag("Disturbed", "warning"), choice.disturbed.map((row) => [row, doubtful(row)])),
+      Object.keys(STATES).map((status) => leftOutGroup(stateTag(status), [
+        ...choice.wanted.filter((row) => row.status === status).map((row) => [row, row.reason]),
+        ...(status === "not_measured" ? choice.unproven.map((row) => [row, lacking(row)]) : []),
+      ])),
+      el("p", { class: "hint" }, borrowedAccuracy(choice.fitting, choice.scope.platform)),
+    ];
+  }
+
+  return { SORT_KEYS, drawTable, leftOut };
 })();

@@ -3,10 +3,11 @@
 
 const ResultTables = (() => {
   const { el, numberCell, small, table, tag } = Dom;
-  const { figure, listed, percent } = Format;
-  const { dot, rowName, scopesOf, stateTag } = Labels;
+  const { listed, percent, signed } = Format;
+  const { dot, markedName, rowName, scopesOf, stateTag } = Labels;
   const { distinct, least } = Lists;
-  const { COSTS, beats, byAccuracy, configurations, study } = Study;
+  const { COSTS, beats, byAccuracy, cannotRun, configurations, study } = Study;
+  const { cellAmount } = Units;
 
   const explains = (...content) => el("p", { class: "explains" }, content);
   const rowHeading = (...content) => el("th", { scope: "row" }, content);
@@ -34,24 +35,25 @@ const ResultTables = (() => {
     return [
       explains("Success is the percentage of pairs whose pose is within the angle. AUC also rewards how far within it they are."),
       table("AUC and success", ["Configuration", ...columns.map(([measure, angle]) => `${measure} ${angle}°`)],
-        all.toSorted(byAccuracy).map((row) => el("tr", null, rowHeading(rowName(row)), cells(row)))),
+        all.toSorted(byAccuracy).map((row) => el("tr", null, rowHeading(markedName(row)), cells(row)))),
     ];
   }
 
-  function halfPrecisionTable(all, angle) {
-    const signed = (value, digits) => value.toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits }).replace("-", "−");
+  function halfPrecisionTable(all, { platform, angle }) {
+    const rescue = (row, full) => el("td", { colspan: 3, class: "n wraps" }, "FP32: ", stateTag(full.status), row.resources.status === "ok" && ` ${row.precision} runs`);
     const cells = (row, full) => {
       if (row.status !== "ok") return el("td", { colspan: 4, class: "n" }, stateTag(row.status));
       const scored = row.auc != null && full.auc != null;
       const sure = scored && (beats(row, full, angle) || beats(full, row, angle));
       // Figures of unlike scope, or from unlike protocols, make no ratio.
       const alike = (cost) => row.quick === full.quick && row.resources[COSTS[cost].scope] === full.resources[COSTS[cost].scope];
+      const change = (cost) => (row[cost] && full[cost] && alike(cost) ? `${signed(100 * (row[cost] / full[cost] - 1), 0)}%` : "–");
       return [
         numberCell(scored ? [signed(row.auc - full.auc, 1), " ", sure && tag("Clear")] : "–"),
-        Object.keys(COSTS).map((cost) => numberCell(row[cost] && full[cost] && alike(cost) ? `${signed(100 * (row[cost] / full[cost] - 1), 0)}%` : "–")),
+        cannotRun(full) ? rescue(row, full) : Object.keys(COSTS).map((cost) => numberCell(change(cost))),
       ];
     };
-    const rows = all.filter((row) => ["mp", "fp16"].includes(row.precision) && row.status !== "not_measured").flatMap((row) => {
+    const rows = all.filter((row) => ["mp", "fp16"].includes(row.precision) && (row.resources.status || row.accuracy.platform === platform.name)).flatMap((row) => {
       const full = all.find((other) => other.matcher === row.matcher && other.resolution === row.resolution && other.precision === "fp32");
       return full ? el("tr", null, rowHeading(rowName(row)), cells(row, full)) : [];
     });
@@ -67,11 +69,11 @@ const ResultTables = (() => {
     const { name, title, unit } = COSTS[cost];
     const columns = study.platforms.map((platform) => configurations({ ...scope, platform }));
     const scopes = columns.map((rows) => scopesOf(rows, cost));
-    const cell = (row) => numberCell(row[cost] == null
-      ? stateTag(row.status === "ok" ? "not_measured" : row.status)
-      : [row.quick && [tag("Quick"), " "], figure(row[cost])]);
+    const cell = (row) => numberCell(row[cost] == null || cannotRun(row)
+      ? stateTag(cannotRun(row) ? row.status : "not_measured")
+      : [row.quick && [tag("Quick"), " "], row.resources.disturbed && [tag("Disturbed", "warning"), " "], cellAmount(row[cost], unit)]);
     return [
-      explains(`${title} for one pair, in ${unit}.`),
+      explains(`${title} for one pair${cost === "memory_gib" ? "" : `, in ${unit}`}.`),
       distinct(scopes.flat()).length > 1 && el("p", { class: "notice" }, `These ${name} figures cover different things, named under each platform. Compare them only where the scope agrees.`),
       table("Platforms side by side", ["Configuration", ...study.platforms.map((platform, index) => el("span", { class: "folds" }, platform.name, small(listed(scopes[index]))))],
         columns[0].map((row, index) => el("tr", null, rowHeading(rowName(row)), columns.map((rows) => cell(rows[index]))))),

@@ -2,16 +2,18 @@
 "use strict";
 
 {
-  const { legend, plotCost, plotRecall, plotResolution } = Charts;
-  const { $, $$, el, fill } = Dom;
+  const { plotCost, plotRecall, plotResolution } = Charts;
+  const { $, $$, el, fill, say } = Dom;
   const { listed, sentence } = Format;
-  const { borrowedAccuracy, whyUnmeasured } = Labels;
+  const { borrowedAccuracy, nameWithState, whyUnmeasured } = Labels;
   const { ascending, distinct } = Lists;
   const { load } = Loader;
+  const { legend } = Marks;
   const { anglesTable, halfPrecisionTable, overviewTable, platformsTable } = ResultTables;
-  const { readScope, showState, start, state } = State;
-  const { COSTS, configurations, study } = Study;
+  const { pick, readScope, showState, start } = State;
+  const { COSTS, byAccuracy, cannotRun, configurations, study } = Study;
 
+  const NAMED_AT_ONCE = 4;
   let resultsDrawn = 0;
 
   function unmeasuredCosts(all, scope) {
@@ -21,31 +23,38 @@
     return [note, ...distinct(missing.map((cost) => whyUnmeasured(all, cost))), borrowedAccuracy(all, scope.platform)].join(" ").trim();
   }
 
+  function notDrawn(all, { platform }) {
+    const rows = all.filter((row) => row.auc != null && cannotRun(row)).sort(byAccuracy);
+    const names = [...rows.slice(0, NAMED_AT_ONCE).map(nameWithState), rows.length > NAMED_AT_ONCE && `${rows.length - NAMED_AT_ONCE} more`];
+    return rows.length > 0 && `The charts leave out what cannot run on ${platform.name}: ${names.filter(Boolean).join("; ")}.`;
+  }
+
   async function drawResults() {
     const turn = ++resultsDrawn;
     const scope = readScope();
     const all = configurations(scope);
-    const scored = all.filter((row) => row.auc != null);
+    const scored = all.filter((row) => row.auc != null && !cannotRun(row));
     const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
-    const curves = resolutions.find((resolution) => String(resolution) === state.get("curves"));
-    const compare = Object.keys(COSTS).find((cost) => cost === state.get("compare")) ?? "runtime_ms";
+    const curves = pick(scope.problems, "curves", resolutions, null);
+    const compare = pick(scope.problems, "compare", Object.keys(COSTS));
     fill($("[name=curves]"), el("option", { value: "" }, "Best resolution"), resolutions.map((value) => el("option", { value }, `${value} px`)));
     showState(scope, { curves: curves ?? "", compare });
 
-    for (const box of $$(".legend")) fill(box, legend(scored));
+    fill($("#costs .legend"), legend(scored.filter((row) => row.resources.status === "ok")));
+    for (const note of $$(".not-drawn")) say(note, notDrawn(all, scope));
     $("#curves").hidden = $("#recall").hidden = !scored.length;
     $("#overview").parentElement.hidden = study.tasks.length < 2;
-    for (const cost of Object.keys(COSTS)) plotCost(all, cost, scope.angle);
-    plotResolution(scored, scope.angle);
+    for (const cost of Object.keys(COSTS)) plotCost(scored, cost, scope);
+    plotResolution(scored, scope);
     $("#unmeasured").textContent = unmeasuredCosts(all, scope);
     fill($("#overview"), overviewTable(scope));
     fill($("#angles"), anglesTable(all));
-    fill($("#half"), halfPrecisionTable(all, scope.angle));
+    fill($("#half"), halfPrecisionTable(all, scope));
     fill($("#side-by-side"), platformsTable(scope, compare));
     const pairs = await load(scope.task.file);
-    if (turn === resultsDrawn) plotRecall(scored, pairs, curves);
+    if (turn === resultsDrawn) plotRecall(scored, pairs, curves, scope);
   }
 
   start(drawResults);
-  matchMedia("(prefers-color-scheme: dark)").onchange = drawResults;
+  for (const media of ["(prefers-color-scheme: dark)", "(orientation: portrait)"]) matchMedia(media).onchange = drawResults;
 }

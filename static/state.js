@@ -3,75 +3,91 @@
 
 const State = (() => {
   const { $, $$, el, fill, say } = Dom;
-  const { toNumber } = Format;
-  const { aboutTask, taskName } = Labels;
+  const { aboutTask, partialCoverage, taskName } = Labels;
+  const { carried, updateMenu } = Menu;
   const { study } = Study;
 
   const DEFAULT_ANGLE = 10;
-  const SETTLE_MS = 300;
+  const SETTLE_MS = 300; // browsers limit how often a page may write its address
   const form = $("#controls");
   const state = new URLSearchParams();
   let draw, settling;
+  let editing = false; // the last step of history is that of a number being typed or a slider being dragged
+
+  /** The option that the address names under `key`. If there is no such option, a sentence is added to `problems`. */
+  function pick(problems, key, options, fallback = options[0]) {
+    const name = (option) => String(option.name ?? option);
+    const found = options.find((option) => name(option) === state.get(key));
+    if (state.get(key) && !found) {
+      problems.push(`This study has no ${key} “${state.get(key)}”${fallback == null ? "" : `, so this is ${name(fallback)}`}.`);
+    }
+    return found ?? fallback;
+  }
 
   /** The task, platform, estimator and angle, and a sentence for each that the address names and the study lacks. */
-  function readScope() {
+  function readScope(defaultTask) {
     const problems = [];
-    const pick = (key, options, fallback = options[0]) => {
-      const name = (option) => String(option.name ?? option);
-      const found = options.find((option) => name(option) === state.get(key));
-      if (state.get(key) && !found) problems.push(`This study has no ${key} “${state.get(key)}”, so this is ${name(fallback)}.`);
-      return found ?? fallback;
-    };
     return {
-      task: pick("task", study.tasks),
-      platform: pick("platform", study.platforms),
-      estimator: pick("estimator", study.estimators),
-      angle: pick("angle", study.angles, DEFAULT_ANGLE),
+      task: pick(problems, "task", study.tasks, defaultTask),
+      platform: pick(problems, "platform", study.platforms),
+      estimator: pick(problems, "estimator", study.estimators),
+      angle: pick(problems, "angle", study.angles, DEFAULT_ANGLE),
       problems,
     };
   }
 
   const scopeValues = ({ task, platform, estimator, angle }) => ({ task: task.name, platform: platform.name, estimator, angle });
-  const pageLink = (page, scope, more) => `${page}.html#${new URLSearchParams({ ...scopeValues(scope), ...more })}`;
 
-  /** Sets every control from the state. `values` are those that the page worked out, defaults included. */
+  function pageLink(page, scope, more) {
+    const query = carried(state);
+    for (const [key, value] of Object.entries({ ...scopeValues(scope), ...more })) query.set(key, value);
+    return `${page}.html#${query}`;
+  }
+
+  /** Sets every menu, radio button and checkbox. `values` are those that the page worked out, defaults included. */
   function showState(scope, values) {
     const known = { ...scopeValues(scope), ...values };
-    for (const control of $$("[name]", form)) {
+    for (const control of $$("[name]:not([type=text])", form)) {
       const chosen = control.name in known ? [String(known[control.name])] : state.getAll(control.name);
-      if (control.type === "radio" || control.type === "checkbox") {
-        control.checked = chosen.includes(control.value) !== control.classList.contains("inverted");
-      } else if (control.type !== "number") {
-        control.value = chosen[0];
-      } else if (toNumber(control.value) !== toNumber(chosen[0])) { // what is being typed, such as 1.0, stays as it is
-        control.value = toNumber(chosen[0]) ?? "";
-      }
+      if (control.matches("select")) control.value = chosen[0];
+      else control.checked = chosen.includes(control.value) !== control.classList.contains("inverted");
     }
-    for (const link of $$(".keeps-scope")) link.hash = new URLSearchParams(scopeValues(scope));
+    updateMenu(state);
     say($("#notice"), scope.problems.join(" "));
+    say($("#coverage"), partialCoverage(scope));
     fill($("#about-task"), el("b", null, `${taskName(scope.task)}.`), " ", aboutTask(scope.task));
   }
 
-  /** Changes keys (null removes one, a list repeats it). A drag or a typed number makes one step of history, not many. */
+  /** Changes keys (null removes one, a list repeats it). `ongoing` changes share one step of history until the edit ends. */
   function update(changes, { ongoing = false } = {}) {
+    if (!ongoing) endEdit();
     for (const [key, value] of Object.entries(changes)) {
       state.delete(key);
       for (const item of [value].flat()) if (item != null && item !== "") state.append(key, item);
     }
     clearTimeout(settling);
-    if (ongoing) settling = setTimeout(remember, SETTLE_MS);
-    else remember();
+    if (ongoing) settling = setTimeout(writeAddress, SETTLE_MS);
+    else endEdit();
     draw();
   }
 
-  function remember() {
-    if (`${state}` !== `${new URLSearchParams(location.hash.slice(1))}`) history.pushState(null, "", `#${state}`);
+  function writeAddress() {
+    if (`${state}` === `${new URLSearchParams(location.hash.slice(1))}`) return;
+    history[editing ? "replaceState" : "pushState"](null, "", `#${state}`);
+    editing = true;
   }
 
-  /** `resets` maps a key to those that lose their meaning when it changes. */
-  function start(drawPage, resets = {}) {
+  function endEdit() {
+    clearTimeout(settling);
+    writeAddress();
+    editing = false;
+  }
+
+  /** `alongWith(key)` gives the other keys to change when a control changes that one. */
+  function start(drawPage, alongWith = () => ({})) {
     const follow = () => {
       clearTimeout(settling);
+      editing = false;
       for (const key of [...state.keys()]) state.delete(key);
       for (const [key, value] of new URLSearchParams(location.hash.slice(1))) state.append(key, value);
       draw();
@@ -79,19 +95,17 @@ const State = (() => {
     draw = drawPage;
     form.onsubmit = (event) => event.preventDefault();
     form.oninput = ({ target }) => {
-      if (!target.name || target.validity.badInput) return;
+      if (!target.name || target.type === "text") return;
       const ticked = () => $$("[type=checkbox]", form)
         .filter((box) => box.name === target.name && box.checked !== box.classList.contains("inverted"))
         .map((box) => box.value);
-      const cleared = Object.fromEntries((resets[target.name] ?? []).map((key) => [key, null]));
-      const value = target.type === "checkbox" ? ticked() : target.value;
-      update({ ...cleared, [target.name]: value }, { ongoing: target.type === "number" });
+      update({ ...alongWith(target.name), [target.name]: target.type === "checkbox" ? ticked() : target.value });
     };
-    form.onchange = remember;
+    form.onchange = endEdit;
     addEventListener("hashchange", follow);
     addEventListener("unhandledrejection", (event) => say($("#notice"), event.reason.message));
     follow();
   }
 
-  return { pageLink, readScope, showState, start, state, update };
+  return { pageLink, pick, readScope, showState, start, state, update };
 })();

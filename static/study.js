@@ -2,6 +2,7 @@
 "use strict";
 
 const Study = (() => {
+  const { ascending, distinct } = Lists;
   const { loaded } = Loader;
 
   const study = loaded.get("data/study.js");
@@ -60,10 +61,24 @@ const Study = (() => {
     return Boolean((found.bytes.charCodeAt(bit >> 3) >> (bit & 7)) & 1);
   }
 
-  const byAccuracy = (a, b) => (b.auc ?? -1) - (a.auc ?? -1) || (a.runtime_ms ?? Infinity) - (b.runtime_ms ?? Infinity) || 0;
+  /** Half the width of the 95% interval of the paired difference in AUC. The build gives it for rows that are close. */
+  function margin(row, other, angle) {
+    const { ranking, margins } = row.comparison[angle];
+    const [above, below] = [row, other].map(({ member }) => ranking.indexOf(member)).sort(ascending);
+    return margins[above][below - above - 1] / 10;
+  }
+
+  const cannotRun = (row) => row.status !== "ok" && row.status !== "not_measured";
+  const measuredValues = (column) => distinct([...study.accuracy[column], ...study.resources[column]]);
+
+  /** The most accurate first, and of equals the fastest. What cannot run on the platform comes last. */
+  function byAccuracy(a, b) {
+    return cannotRun(a) - cannotRun(b) || (b.auc ?? -1) - (a.auc ?? -1) || (a.runtime_ms ?? Infinity) - (b.runtime_ms ?? Infinity) || 0;
+  }
+
 
   /** A pair's pose error from a task's pair results, in which a pair without a pose has null errors. */
   const poseError = (results, pair) => Math.max(results.rotation[pair] ?? Infinity, results.translation[pair] ?? Infinity);
 
-  return { COSTS, beats, byAccuracy, configurations, poseError, study };
+  return { COSTS, beats, byAccuracy, cannotRun, configurations, margin, matchers, measuredValues, poseError, study };
 })();

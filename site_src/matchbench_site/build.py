@@ -1,5 +1,6 @@
 """The steps of a build, in order."""
 
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
@@ -28,7 +29,9 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
     tables = build_tables(results)
     with writing_site(out) as site, ThreadPoolExecutor(min(MAX_THREADS, psutil.cpu_count() or 1)) as pool:
         cards = [write_task(site, results, task, pool) for task in results.tasks.values()]
-        cards.sort(key=lambda card: (not card.measured, card.preview is None))  # a site opens on its fullest task
+        rows = Counter(unit.origin.task for unit in results.rows)
+        # A site opens on its first task: a real one, with pictures if it can be, and with the most measurements.
+        cards.sort(key=lambda card: (not card.measured, card.task.rendered, not card.preview, -rows[card.task.name]))
         site.write_data(STUDY_SCRIPT, selection_data(results, tables, cards))
         downloads = write_downloads(site, results, tables)
         write_pages(site, results, tables, cards, downloads)

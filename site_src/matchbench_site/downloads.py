@@ -1,6 +1,8 @@
 """The files under downloads/."""
 
+import io
 import json
+import zipfile
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,7 +12,9 @@ from matchbench.study.results import Results
 from matchbench.study.tables import checksum_list, table_files
 from matchbench_site.output import SiteWriter
 
+ARCHIVE = "matchbench-results.zip"
 CONTENTS = {
+    "matchbench-results": "All the files below, in one archive",
     "accuracy": "AUC and success of each configuration",
     "resources": "Runtime, memory and energy on each platform",
     "pairs": "Errors and counts of every pair",
@@ -45,7 +49,19 @@ def write_downloads(site: SiteWriter, results: Results, tables: dict[str, pd.Dat
     files |= {
         name: f"{json.dumps(value, indent=1, ensure_ascii=False)}\n".encode() for name, value in documents.items()
     }
+    files = {ARCHIVE: _zipped(files | {"SHA256SUMS": checksum_list(files)}), **files}
     files["SHA256SUMS"] = checksum_list(files)
     for name, data in files.items():
         site.write(f"downloads/{name}", data)
     return [Download(name, CONTENTS[name.split(".")[0]], len(data), sha256_bytes(data)) for name, data in files.items()]
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    """Equal files give equal bytes: the members carry no dates."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(f"{ARCHIVE.removesuffix('.zip')}/{name}")
+            member.create_system, member.external_attr = 3, 0o100644 << 16  # a plain Unix file, wherever it is built
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

@@ -1,6 +1,8 @@
 """Fills the templates."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,12 @@ from matchbench.geometry import estimators, metrics
 from matchbench.study import statistics
 from matchbench.study.results import Results
 from matchbench.study.schema import Scores
-from matchbench.tasks.manifest import RESOURCE_PAIRS
 from matchbench_site.columns import COLUMNS
 from matchbench_site.downloads import Download
+from matchbench_site.figures import cost, memory
 from matchbench_site.output import SiteWriter
 from matchbench_site.selection import estimator_labels, matcher_colours, platforms_by_coverage
-from matchbench_site.tasks import TaskCard
+from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
 PAGES = {
     "index": "Choose",
@@ -70,7 +72,8 @@ def write_pages(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": _figure, "slug": slug, "split": str.split}
+    environment.filters |= {"cost": cost, "memory": memory, "setting": _setting, "sizes": _sizes}
+    environment.filters |= {"slug": slug, "split": str.split}
     environment.tests["address"] = lambda text: text.startswith(("https://", "http://"))
     units = results.rows
     measured = [unit.origin for unit in units if unit.status == "ok"]
@@ -95,7 +98,13 @@ def write_pages(
         "scorers": sorted({(u.estimator.name, u.estimator.threshold_px, u.estimator_version) for u in results.scores}),
         "last_measured": max(unit.created for unit in units).date().isoformat(),
         "resolutions": sorted({unit.origin.resolution for unit in units}),
-        "resource_pairs": RESOURCE_PAIRS,
+        "resource_pairs": sorted({len(card.task.resource_pairs) for card in cards if card.measured}),
+        # Whether a configuration had one process or two: with the quick protocol and no GPU, one measures everything.
+        "single_process": {
+            unit.protocol == "quick" and results.platforms[unit.origin.platform].device == "cpu"
+            for unit in results.resources
+        },
+        "why_withheld": WHY_WITHHELD,
         "ransac": estimators,
         "metrics": metrics,
         "statistics": statistics,
@@ -112,11 +121,13 @@ def _missing(standard: dict[str, str], measured: set[str]) -> list[str]:
     return [title for name, title in standard.items() if name not in measured]
 
 
-def _figure(value: float | None) -> str:
-    """Three significant digits, and all whole ones."""
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+def _setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _sizes(sizes: Iterable[str]) -> list[str]:
+    """From texts such as 640x480, the smallest first."""
+    return [size.replace("x", "×") for size in sorted(set(sizes), key=lambda size: [*map(int, size.split("x"))])]
 
 
 def _procedures(results: Results) -> list[dict[str, Any]]:

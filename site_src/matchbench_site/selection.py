@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from matchbench.geometry.arrays import Floats
 from matchbench.geometry.metrics import ANGLES
 from matchbench.records.platform import Platform
 from matchbench.study.results import Results
 from matchbench.study.schema import Resources, Scores, Unit
-from matchbench.study.statistics import compare
-from matchbench_site.tasks import TaskCard
+from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC, compare, margins, shares
+from matchbench_site.figures import round_up
+from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
 CANNOT_RUN = ("oom", "unsupported", "failed")
 ONLY_READ = ["host_memory_gib", "torch_memory_gib", "pinned_memory_gib", "runtime_spread_ms", "half_share"]
+# The extra that installs a matcher, by the first of these that is among its libraries.
+EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
 Configuration = tuple[str, int, str]  # matcher, resolution, precision
 
 
@@ -43,17 +47,26 @@ def selection_data(results: Results, tables: dict[str, pd.DataFrame], cards: lis
         )
     resources = _columns(tables["resources"], results.resources)
     resources["estimator_ms"] = [
-        {label: _three_digits(ms) for label, ms in unit.measurement.estimator_ms.items()} for unit in results.resources
+        {label: round_up(ms) for label, ms in unit.measurement.estimator_ms.items()} for unit in results.resources
     ]
+    extras = defaultdict[str, set[str]](set)
+    for unit in results.rows:
+        extras[unit.origin.matcher].update(
+            [extra for name, extra in EXTRAS.items() if name in unit.origin.libraries][:1]
+        )
     return {
         "angles": ANGLES,
+        "close_points": CLOSE_POINTS,
+        "working_auc": WORKING_AUC,
+        "why_withheld": WHY_WITHHELD,
         "tasks": [card.for_scripts() for card in cards],
         "platforms": [
             {"name": p.name, "device": p.device, "hardware": hardware_line(p), "shared_memory": p.shared_memory}
             for p in platforms_by_coverage(results)
         ],
         "matchers": [
-            matcher.model_dump(include={"name", "title", "spec", "licence", "commercial"}) | {"colour": colour}
+            matcher.model_dump(include={"name", "title", "spec", "builtin", "licence", "commercial"})
+            | {"colour": colour, "extras": sorted(extras[name])}
             for name, colour in matcher_colours(results).items()
             for matcher in [results.matchers[name]]
         ],
@@ -139,11 +152,17 @@ def _comparison(results: Results, members: tuple[int, ...]) -> dict[str, Any]:
             low, high, beats = compare(errors, angle)
             bits = b64encode(np.packbits(beats, bitorder="little").tobytes()).decode()
             data[str(angle)] = {"low": low.round(1).tolist(), "high": high.round(1).tolist(), "beats": bits}
+            data[str(angle)] |= _close_margins(errors, angle)
     return data
 
 
-def _three_digits(value: float) -> float:
-    return float(f"{value:.3g}") if value < 100 else round(value, 0)
+def _close_margins(errors: Floats, angle: float) -> dict[str, Any]:
+    """The members by falling AUC, and for each its margins to those that follow closely, in tenths of a point."""
+    auc = shares(errors, angle).mean(1)
+    ranking = np.argsort(-auc, kind="stable")
+    ends = np.searchsorted(-auc[ranking], CLOSE_POINTS + 1e-6 - auc[ranking], side="right")
+    tenths = np.ceil(10 * margins(errors[ranking], angle)).astype(int)
+    return {"ranking": ranking.tolist(), "margins": [tenths[i, i + 1 : end].tolist() for i, end in enumerate(ends)]}
 
 
 def _columns(table: pd.DataFrame, units: Sequence[Unit]) -> dict[str, list[Any]]:
@@ -151,5 +170,5 @@ def _columns(table: pd.DataFrame, units: Sequence[Unit]) -> dict[str, list[Any]]
     shown = table.drop(columns=table.columns.intersection(["checkpoints", "libraries", "conditions"]))
     shown["half_share"] = [unit.observed.half_share if unit.observed else None for unit in units]
     for name in shown.columns.intersection(ONLY_READ):
-        shown[name] = shown[name].astype(float).map(_three_digits)
+        shown[name] = shown[name].astype(float).map(round_up, na_action="ignore")
     return {str(name): [None if pd.isna(v) else v for v in column.tolist()] for name, column in shown.items()}

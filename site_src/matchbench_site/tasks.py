@@ -1,7 +1,7 @@
 """What the site shows of each task: its card, its pair results, its pictures and its correspondences."""
 
 from base64 import b64encode
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,9 @@ import numpy as np
 
 from matchbench.files import digest, sha256_bytes
 from matchbench.geometry.arrays import Floats
+from matchbench.geometry.metrics import ANGLES
 from matchbench.geometry.scoring import PairGeometry
-from matchbench.study.examples import example_pairs, preview_pair, shown_pairs
+from matchbench.study.examples import common_pairs, example_pairs, preview_pair, shown_pairs
 from matchbench.study.previews import PREVIEW_PX, preview
 from matchbench.study.results import Results
 from matchbench.study.schema import Scores
@@ -24,6 +25,10 @@ from matchbench_site.output import SiteWriter
 # A task within both limits is drawn whole. A larger one is drawn for its example pairs, which bounds time and size.
 WHOLE_CORRESPONDENCES, WHOLE_PAIRS = 3_000_000, 200
 CARD_PX = 320
+WHY_WITHHELD = (
+    "Its pictures, correspondences and poses are withheld because the study marks it as private, "
+    "as is done where images are confidential or their terms do not allow republishing."
+)
 STEPS = 2**16 - 1  # across an image
 
 
@@ -53,6 +58,7 @@ class TaskCard:
             "title": self.title,
             "pairs": len(self.task.pairs),
             "pictures": self.pictures,
+            "origins": sorted({source.origin for source in self.task.sources} - {""}),
             "file": self.pairs_file,
         }
 
@@ -69,10 +75,13 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
     pictures: dict[int, str | None] = {}
     small: list[str | None] = [None]
     held: set[int] = set()
+    drawn: dict[str, list[int]] = {}
     if not task.private:
-        drawn = set[int]().union(*pool.map(partial(_write_points, site, results, task, whole), sharing.values()))
+        written = pool.map(partial(_write_points, site, results, task, whole), sharing.values())
+        drawn = dict(zip(sharing, written, strict=True))
         picture = partial(_write_picture, site, results.study, task, results.study.image_paths(task))
-        views = sorted({view for pair in drawn for view in (task.pairs[pair].view0, task.pairs[pair].view1)})
+        pairs = [task.pairs[pair] for pair in set[int]().union(*drawn.values())]
+        views = sorted({view for pair in pairs for view in (pair.view0, pair.view1)})
         pictures = dict(zip(views, pool.map(partial(picture, PREVIEW_PX), views), strict=True))
         chosen = task.pairs[preview_pair(task, list(units.values()))]
         small = [picture(CARD_PX, chosen.view0), picture(CARD_PX, chosen.view1)]
@@ -80,10 +89,12 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
 
     data = {
         "whole": whole,
+        "shared": _shared_pairs([kept for kept in drawn.values() if kept], len(task.pairs)),
         "views": [[view.width, view.height, pictures.get(index)] for index, view in enumerate(task.views)],
         "pairs": [[pair.view0, pair.view1, pair.label] for pair in task.pairs],
         "scores": {
-            index: _pair_results(unit) | {"points": None if task.private else _points_file(unit)}
+            index: _pair_results(unit)
+            | {"points": None if task.private else _points_file(unit), "drawn": drawn.get(_points_file(unit), [])}
             for index, unit in units.items()
         },
     }
@@ -92,6 +103,16 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
     state = "withheld" if task.private else "shown" if held else "absent"
     measured = any(unit.origin.task == task.name for unit in results.rows)
     return TaskCard(task, measured, small if all(small) else None, state, len(held), pairs_file)
+
+
+def _shared_pairs(drawn: list[list[int]], count: int) -> list[int]:
+    """Where some configurations lack some pairs, a few that the most of them have."""
+    if all(len(kept) == count for kept in drawn):
+        return []
+    holders, common = Counter(pair for kept in drawn for pair in kept), common_pairs(count)
+    most = max(holders.values())
+    widest = [pair for pair, number in holders.items() if number == most]
+    return sorted(sorted(widest, key=lambda pair: (pair not in common, pair))[: len(common)])
 
 
 def _points_file(unit: Scores) -> str:
@@ -110,13 +131,20 @@ def _write_picture(
     return name
 
 
-def _pair_results(unit: Scores) -> dict[str, Any]:
-    def degrees(errors: tuple[float, ...]) -> list[float | None]:
-        # Rounded up, so that no failed pair comes to lie within its angle. JSON has no infinity.
-        return [None if error == np.inf else error for error in (np.ceil(np.array(errors) * 1000) / 1000).tolist()]
+def _degrees(error: float) -> float | None:
+    """As the viewer shows it, unless that would bring a failed pair within its angle. JSON has no infinity."""
+    if error == np.inf:
+        return None
+    rounded = round(error, 3) if error < 0.1 else float(f"{error:.3g}")
+    return error if rounded in ANGLES and error > rounded else rounded
 
+
+def _pair_results(unit: Scores) -> dict[str, Any]:
     counts = {column: getattr(unit, column) for column in ("matches", "correct", "inliers", "dropped")}
-    errors = {"rotation": degrees(unit.rotation_error), "translation": degrees(unit.translation_error)}
+    errors = {
+        "rotation": [*map(_degrees, unit.rotation_error)],
+        "translation": [*map(_degrees, unit.translation_error)],
+    }
     return {**counts, **errors, "examples": example_pairs(unit.pose_error)}
 
 

@@ -1,13 +1,18 @@
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlencode
 
+import pandas as pd
 import pytest
 
 import chromium
 import made_up
 from matchbench_site import build_site
+
+DESKTOP = {"viewport": {"width": 1440, "height": 900}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +45,19 @@ def base(request, site):
     return site.as_uri() if request.param == "file" else request.getfixturevalue("served")
 
 
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """The address of the site of the published study."""
+    out = tmp_path_factory.mktemp("published")
+    build_site(Path(__file__).parents[2] / "data", out)
+    return out.as_uri()
+
+
+@pytest.fixture(scope="session")
+def tables(site):
+    return {name: pd.read_parquet(site / f"downloads/{name}.parquet") for name in ("accuracy", "resources", "pairs")}
+
+
 @pytest.fixture(scope="module")  # Playwright keeps an event loop running, which other tests must not meet
 def browser():
     api = pytest.importorskip("playwright.sync_api")
@@ -54,11 +72,15 @@ def visit(browser, site):
     """Opens a page. The test fails on any console error, and on any request that leaves the site."""
     faults, contexts = [], []
 
-    def visit(name, fragment=(), base=None, **options):
+    def visit(name, fragment=(), base=None, phone=False, lost=None, **options):
+        """`lost` is a pattern of addresses that fail to load."""
         base = base or site.as_uri()
-        contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options}))
+        contexts.append(browser.new_context(**(PHONE if phone else DESKTOP) | options))
         page = contexts[-1].new_page()
-        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        if lost:
+            page.route(lost, lambda route: route.abort())
+        else:
+            page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", lambda r: r.url.startswith((f"{base}/", "blob:", "data:")) or faults.append(r.url))
         page.goto(f"{base}/{name}.html#{urlencode(fragment, doseq=True)}")

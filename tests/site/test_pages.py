@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 from importlib.resources import files
 
 import pandas as pd
@@ -17,7 +19,7 @@ SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violat
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_accessible_and_fits_a_phone(visit, served, name):
     pytest.importorskip("axe_playwright_python")
-    page = visit(name, {"platform": "board", "max_ms": 1e9}, served)
+    page = visit(name, {"task": "street", "platform": "board", "max_ms": 1e9}, served)
     page.wait_for_selector(READY.get(name, "h1"))
     page.evaluate((files("axe_playwright_python") / "axe.min.js").read_text("utf-8"))
     assert page.evaluate(SERIOUS) == []
@@ -46,10 +48,10 @@ def test_links_lead_somewhere_and_names_stay_text(visit, site):
 
 @pytest.mark.parametrize("name", ["index", "results", "tables"])
 def test_tables_are_readable_without_scripts(visit, site, name):
-    accuracy = pd.read_parquet(site / "downloads/accuracy.parquet").query("task == 'street' and estimator == 'opencv'")
+    accuracy = pd.read_parquet(site / "downloads/accuracy.parquet").query("task == 'zero'")  # the first task
     page = visit(name, java_script_enabled=False)
     shown = page.locator("table:visible").first.locator("td:nth-child(4)").all_text_contents()
-    assert shown == [f"{auc:.1f}" for auc in accuracy.auc_10]
+    assert shown == [f"{auc:.1f}" for auc in accuracy.auc_20]
     assert page.locator("form:visible").count() == 0
 
 
@@ -58,6 +60,46 @@ def test_a_download_is_the_listed_file(visit, served, site):
     with page.expect_download() as download:
         page.get_by_role("link", name="pairs.parquet").click()
     assert download.value.path().read_bytes() == (site / "downloads/pairs.parquet").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("sha256sum"), reason="needs sha256sum")
+def test_the_printed_check_passes_on_some_files_and_on_the_archive_of_all(visit, site, tmp_path):
+    page = visit("downloads")
+    command = page.inner_text(".lead code").split()
+    for name in ("accuracy.csv", "SHA256SUMS"):
+        shutil.copy(site / "downloads" / name, tmp_path)
+    subprocess.run(command, cwd=tmp_path, check=True)
+    with page.expect_download(timeout=5000) as download:  # from the disk, where a browser opens JSON and text
+        page.locator(".files a").first.click()
+    shutil.unpack_archive(download.value.path(), tmp_path, "zip")
+    checked = subprocess.run(command, cwd=tmp_path / "matchbench-results", check=True, capture_output=True, text=True)
+    assert checked.stdout.count(": OK") == len(list((site / "downloads").iterdir())) - 2
+
+
+def test_the_plain_pages_say_what_the_study_recorded(visit, tmp_path):
+    make = Maker(tmp_path)
+    task, board = make.task("t", pairs=2), make.platform("board", shared_memory=True)
+    matcher = make.matcher("m", ("fp32",), settings={"names": ["café"], "long": "x" * 200})
+    costs = {"runtime_ms": 1.0, "total_memory_gib": 2.5, "warnings": "Busy.", "protocol": "quick"}
+    unit = make.resources(task, matcher, 128, "fp32", board, **costs)
+    for name, width in (("a", 1000), ("b", 96)):
+        seen = unit.observed.model_copy(update={"network_size": (width, 64)})
+        make.put(
+            make.resources(make.task(name, pairs=2), matcher, 128, "fp32", board, **costs).model_copy(
+                update={"observed": seen}
+            )
+        )
+    build_site(make.study.root, tmp_path / "site")
+    said = {}
+    for name in ("tables", "platforms", "methodology", "matchers"):
+        page = visit(name, base=(tmp_path / "site").as_uri(), viewport={"width": 390, "height": 800})
+        said[name] = " ".join(page.text_content("main").split())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert '["café"]' in said["matchers"] and "96×64, 128×128, 1000×64" in said["matchers"]
+    assert "2.50 GiB" in said["tables"] and "pose, ms" in said["tables"]
+    assert "one memory. 3 of" in said["platforms"]
+    assert "on 2 pairs" in said["methodology"] and "a single process" in said["methodology"]
+    assert "one for runtime" not in said["methodology"]
 
 
 def test_charts_show_the_figures_and_only_they_load_plotly(visit, site):

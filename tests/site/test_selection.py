@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matchbench.study.statistics import compare
+from matchbench_site.figures import memory
 
 KEY = ["matcher", "resolution", "precision"]
 LIMITS = {"max_ms": "runtime_ms", "max_gib": "memory_gib", "max_j": "energy_j", "max_total_gib": "total_memory_gib"}
@@ -22,11 +22,6 @@ FOLLOW = f"""async (fragments) => {{
     }}
     return seen;
 }}"""
-
-
-@pytest.fixture(scope="module")
-def tables(site):
-    return {name: pd.read_parquet(site / f"downloads/{name}.parquet") for name in ("accuracy", "resources", "pairs")}
 
 
 def expected(tables, task, platform, angle=10, estimator="opencv", **limits):
@@ -63,26 +58,8 @@ def test_selection_agrees_with_pandas(visit, base, tables):
     assert bests >= {(False, 0), (True, 0), (True, 1), (True, 2)}  # nothing fits, all zero, one best, a tie
 
 
-def test_rows_not_ruled_out_are_those_of_the_bootstrap(visit, tables):
-    pairs = tables["pairs"].query("task == 'street' and platform == 'desk' and estimator == 'opencv'")
-    errors = pairs.pivot(index=KEY, columns="pair", values="pose_error")
-    beats = pd.DataFrame(compare(errors.to_numpy(), 10).beats, errors.index, errors.index)
-    runtime = tables["resources"].query("task == 'street' and platform == 'desk'").set_index(KEY).runtime_ms
-    sizes = set()
-    for most in (1e9, 30):
-        page = visit("index", {"task": "street", "platform": "desk", "max_ms": most})
-        rows = [tuple(row[:3]) for row in page.evaluate(ROWS)]
-        contenders = [row for row in rows if not beats.loc[rows[0], row]]
-        assert [
-            row for row, text in zip(rows, page.locator(".standing").all_inner_texts(), strict=True) if text
-        ] == contenders
-        assert f"{runtime[contenders].min():.3g}" in page.inner_text("#answer")
-        sizes.add((len(contenders), len(rows)))
-    assert any(1 < contenders < rows for contenders, rows in sizes)
-
-
 def test_controls_write_the_address_and_back_works(visit, tables):
-    page = visit("index", {"platform": "desk"})
+    page = visit("index", {"task": "street", "platform": "desk"})
     everything = page.evaluate(ROWS)
     page.locator("[name=max_ms]").press_sequentially("20.5")
     page.keyboard.press("Enter")
@@ -92,7 +69,7 @@ def test_controls_write_the_address_and_back_works(visit, tables):
     assert {row[0] for row in page.evaluate(ROWS)} == {"classic"}
     page.go_back()
     page.wait_for_function("!document.querySelector('[name=commercial]').checked")
-    page.evaluate("location.hash = 'platform=desk'")
+    page.evaluate("location.hash = 'task=street&platform=desk'")
     page.wait_for_function("document.querySelector('[name=max_ms]').value === ''")
     assert page.evaluate(ROWS) == everything
 
@@ -104,20 +81,25 @@ def test_controls_write_the_address_and_back_works(visit, tables):
     assert page.evaluate(ROWS) == [["net", 128, "mp", True]]
 
 
+def gib(text):
+    number, unit = text.split()
+    return float(number) * {"GiB": 1, "MB": 1e6 / 2**30}[unit]
+
+
 def test_sorting_puts_missing_figures_last_both_ways(visit):
-    page = visit("index", {"platform": "desk"})
+    page = visit("index", {"task": "street", "platform": "desk"})
     for descending in (False, True):
         page.click("[data-sort=memory_gib] button")
         *figures, last = page.locator("#fitting tbody td:nth-child(6)").all_inner_texts()
         assert last == "–"
-        assert figures == sorted(figures, key=float, reverse=descending)
+        assert figures == sorted(figures, key=gib, reverse=descending)
 
 
 @pytest.mark.parametrize(
     "limits", [{"max_ms": 0.1}, {"max_ms": 0.1, "max_gib": 0.001}, {"platform": LAPTOP, "max_j": 5}], ids=str
 )
 def test_the_advice_when_nothing_fits_lets_something_in(visit, limits):
-    page = visit("index", {"platform": "desk"} | limits)
+    page = visit("index", {"task": "street", "platform": "desk"} | limits)
     assert "Nothing fits" in page.inner_text("#answer")
     assert not page.evaluate(ROWS)
     page.locator("#answer button").first.click()
@@ -129,7 +111,7 @@ def test_a_hopeless_task_says_so(visit):
 
 
 def test_the_four_states_look_different_and_give_their_reasons(visit):
-    page = visit("index", {"platform": "board", "max_ms": 1e9})
+    page = visit("index", {"task": "street", "platform": "board", "max_ms": 1e9})
     states = page.locator("#left-out .state")
     assert states.all_inner_texts() == ["Out of memory", "Unsupported", "Failed", "Not measured"]
     assert len(set(states.evaluate_all("all => all.map((state) => getComputedStyle(state).backgroundColor)"))) == 4
@@ -138,13 +120,13 @@ def test_the_four_states_look_different_and_give_their_reasons(visit):
 
 
 def test_typed_watts_give_an_estimate_only_where_energy_is_not_measured(visit, tables):
-    page = visit("index", {"platform": LAPTOP})
+    page = visit("index", {"task": "street", "platform": LAPTOP})
     assert "No power sensor was found." in page.inner_text("#max_j")
     page.fill("[name=watts]", "20")
     page.fill("[name=max_j]", "2")
     assert sorted(page.evaluate(ROWS)) == expected(tables, "street", LAPTOP, max_ms=100) != []
     assert "estimate" in page.inner_text("#fitting thead")
-    measured = visit("index", {"platform": "desk", "watts": 1e6, "max_j": 2})
+    measured = visit("index", {"task": "street", "platform": "desk", "watts": 1e6, "max_j": 2})
     assert sorted(measured.evaluate(ROWS)) == expected(tables, "street", "desk", max_j=2) != []
 
 
@@ -154,7 +136,7 @@ def test_a_link_that_the_study_cannot_honour_says_so(visit):
 
 
 def test_the_csv_holds_the_rows_that_fit(visit, base, tables):
-    page = visit("index", {"platform": "desk", "max_ms": 60}, base)
+    page = visit("index", {"task": "street", "platform": "desk", "max_ms": 60}, base)
     with page.expect_download() as download:
         page.click("#download")
     saved = pd.read_csv(download.value.path())
@@ -166,15 +148,23 @@ def test_the_csv_holds_the_rows_that_fit(visit, base, tables):
 
 
 def test_details_give_the_warnings_and_a_command_that_a_shell_reads_right(visit, served):
-    fragment = {"platform": "desk", "estimator": "poselib@0.5px"}
+    fragment = {"task": "street", "platform": "desk", "estimator": "poselib@0.5px"}
     page = visit("index", fragment, served, permissions=["clipboard-read", "clipboard-write"])
     page.click("[data-matcher='=1+1'][data-resolution='128'] button")
-    for text in ("</script><b> at 128", "The GPU was throttled.", "Records were dropped.", "declared", "CUDA"):
+    for text in (
+        "</script><b> at 128",
+        "The GPU was throttled.",
+        "Records were dropped.",
+        "declared",
+        "CUDA",
+        "own code",
+    ):
         assert text in page.inner_text("dialog")
     page.get_by_text("Copy command").click()
     page.get_by_text("Copied").wait_for()
     assert shlex.split(page.evaluate("navigator.clipboard.readText()")) == [
-        *("matchbench", "run", "STUDY", "--tasks", "street", "--matchers", "it's mine.py:M", "--resolutions", "128"),
+        *("matchbench", "demo", "matchbench", "run", "matchbench-demo/study", "--tasks", "street"),
+        *("--matchers", "it's mine.py:M", "--resolutions", "128"),
         *("--estimator", "poselib", "--threshold", "0.5", "--device", "cuda", "--quick"),
     ]
 
@@ -183,4 +173,4 @@ def test_a_board_with_one_memory_is_answered_with_its_total(visit, tables):
     page = visit("index", {"task": "street", "platform": "board", "max_total_gib": 1e9})
     best = tuple(page.evaluate(ROWS)[0][:3])
     total = tables["resources"].query("task == 'street' and platform == 'board'").set_index(KEY).total_memory_gib[best]
-    assert f"{total:#.3g} GiB in total" in " ".join(page.inner_text(".headline").split())
+    assert f"{memory(total)} in total" in page.inner_text(".headline")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchbench.geometry.metrics import auc
-from matchbench.study.statistics import compare, shares
+from matchbench.study.statistics import compare, margins, shares
 
 ERRORS = st.lists(st.floats(0, 30) | st.sampled_from([np.inf, 5, 10, 0]), min_size=1, max_size=60)
 
@@ -40,6 +40,13 @@ def test_a_real_gap_is_found_even_where_the_intervals_overlap():
     low, high, beats = compare(errors, 10)
     assert high[2] > low[0]
     assert beats.tolist() == [[False, False, True], [False, False, True], [False, False, False]]
+
+
+def test_the_interval_of_a_paired_difference_covers_the_truth_about_95_times_in_100():
+    random = np.random.default_rng(0)
+    trials = [equals(random, 2, 60) for _ in range(400)]
+    covered = [abs(auc(errors[0], 10) - auc(errors[1], 10)) <= margins(errors, 10)[0, 1] for errors in trials]
+    assert 0.92 <= np.mean(covered) <= 0.98
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import made_up
-from matchbench.study.examples import example_pairs, shown_pairs
+from matchbench.study.examples import common_pairs, example_pairs, shown_pairs
 from matchbench.study.results import load_results
 from matchbench.study.store import Study
 from matchbench_site import build_site, tasks
@@ -57,10 +57,12 @@ def test_every_correspondence_is_drawn_in_its_place_and_colour(visit, base, resu
 
 def test_switches_keys_and_zoom(visit, results):
     examples = example_pairs(scores_of(results, "classic", 128, "native").pose_error)[10]
-    page = visit("examples", SCOPE | {"show": "classic/128/native"})
+    page = visit("examples", SCOPE | {"show": "classic/128/native", "pair": examples[0]})
     wait_for_pair(page, examples[0])
-    assert page.locator("#strip button").evaluate_all("all => all.map((b) => Number(b.dataset.pair))") == examples
-    for key, pair in [("ArrowRight", examples[1]), ("ArrowLeft", examples[0]), ("ArrowLeft", examples[-1])]:
+    offered = page.locator("#strip button").evaluate_all("all => all.map((b) => Number(b.dataset.pair))")
+    assert offered == examples + common_pairs(20)
+    last = list(dict.fromkeys(offered))[-1]
+    for key, pair in [("ArrowRight", examples[1]), ("ArrowLeft", examples[0]), ("ArrowLeft", last)]:
         page.keyboard.press(key)
         wait_for_pair(page, pair)
     whole = pixels(page)
@@ -103,5 +105,5 @@ def test_a_private_task_lists_its_pairs_and_points_to_pictures(visit, results):
     errors = [float(text.replace("no pose", "inf").rstrip("°")) for text in listed]
     assert errors == pytest.approx(scores_of(results, "net", 128, "fp32", task="../x").pose_error, rel=0.01, abs=0.001)
     assert page.locator("#show canvas").is_hidden()
-    page.get_by_role("link", name="street (rendered)").click()
+    page.get_by_role("link", name="zero").click()
     page.wait_for_selector("#show canvas")

@@ -11,6 +11,7 @@ from matchbench.study.schema import Scores
 from matchbench.tasks.manifest import Task
 
 EXAMPLES = 5  # successful pairs, and as many failed ones
+COMMON = 3
 PREVIEW_RESOLUTION, PREVIEW_ANGLE, FAILURE_DEGREES = 512, 10, 180
 GOLDEN = (5**0.5 - 1) / 2
 
@@ -30,7 +31,7 @@ def example_pairs(errors: Floats) -> dict[int, list[int]]:
         successes = int((errors <= angle).sum())
         fifths = [part for group in (order[:successes], order[successes:]) for part in np.array_split(group, EXAMPLES)]
         examples[angle] = [
-            min(fifth.tolist(), key=lambda pair: (pair not in ends, pair not in taken, (pair + 1) * GOLDEN % 1))
+            min(fifth.tolist(), key=lambda pair: (pair not in ends, pair not in taken, _shared_order(pair)))
             for fifth in fifths
             if len(fifth)
         ]
@@ -38,9 +39,19 @@ def example_pairs(errors: Floats) -> dict[int, list[int]]:
     return examples
 
 
+def common_pairs(count: int) -> list[int]:
+    """A few of a task's pairs that every configuration keeps, whatever its results, so that any two can be compared."""
+    return sorted(sorted(range(count), key=_shared_order)[:COMMON])
+
+
 def shown_pairs(scores: Scores) -> list[int]:
-    """All pairs whose correspondences the viewer needs for this unit, over the three angles."""
-    return sorted({pair for pairs in example_pairs(scores.pose_error).values() for pair in pairs})
+    """All pairs whose correspondences the viewer needs for this unit."""
+    return sorted(set(common_pairs(len(scores.matches))).union(*example_pairs(scores.pose_error).values()))
+
+
+def _shared_order(pair: int) -> float:
+    """Scatters the pairs evenly."""
+    return float((pair + 1) * GOLDEN % 1)
 
 
 def preview_pair(task: Task, scores: Sequence[Scores]) -> int:

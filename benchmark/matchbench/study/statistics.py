@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri, stdtr, stdtrit
 
 from matchbench.geometry.arrays import Floats
 
@@ -13,6 +13,8 @@ LEVEL = 0.95
 SEED = 0
 MIN_PAIRS = 5  # fewer say nothing of how pairs vary
 STEPS_DOWN = 2
+CLOSE_POINTS = 5  # of AUC: how far below the best an alternative may be
+WORKING_AUC = 10  # below this, a configuration is not recommended
 BATCH = 100  # resamples at a time, which bounds the memory
 
 
@@ -46,11 +48,7 @@ def compare(errors: Floats, angle: float) -> Comparison:
     resampled = _resampled_means(share)
     low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1)
 
-    centred = share - auc[:, None]
-    covariance = centred @ centred.T / pairs**2
-    variance = covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance
-    # Where two configurations hardly vary, their gap is still no surer than what half a pair can change.
-    spread = np.sqrt(np.maximum(variance, (50 / pairs) ** 2))
+    spread = _standard_errors(share)
     gaps = (auc[:, None] - auc) / spread
     # The spreads are estimates themselves, which matters with few pairs: allow for it as Student's t does.
     evidence = -ndtri(stdtr(pairs - 1, -np.abs(gaps) * np.sqrt(1 - 1 / pairs)))
@@ -60,6 +58,27 @@ def compare(errors: Floats, angle: float) -> Comparison:
     for _ in range(STEPS_DOWN):
         critical = min(critical, _critical_gap(moved, spread, evidence <= critical))
     return Comparison(low, high, (gaps > 0) & (evidence > critical))
+
+
+def margins(errors: Floats, angle: float) -> Floats:
+    """[i, j]: half the width of Student's interval for the paired difference in AUC, in points."""
+    pairs = errors.shape[1]
+    if pairs < MIN_PAIRS:
+        return np.full((len(errors), len(errors)), 200.0)  # any difference at all
+    half: Floats = (
+        stdtrit(pairs - 1, (1 + LEVEL) / 2) * _standard_errors(shares(errors, angle)) / np.sqrt(1 - 1 / pairs)
+    )
+    return half
+
+
+def _standard_errors(share: Floats) -> Floats:
+    """Of the gap between every two configurations."""
+    pairs, centred = share.shape[1], share - share.mean(1, keepdims=True)
+    covariance = centred @ centred.T / pairs**2
+    variance = covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance
+    # Where two configurations hardly vary, their gap is still no surer than what half a pair can change.
+    spread: Floats = np.sqrt(np.maximum(variance, (50 / pairs) ** 2))
+    return spread
 
 
 def _critical_gap(moved: Floats, spread: Floats, undecided: NDArray[np.bool_]) -> float:
