@@ -17,8 +17,9 @@ from studies import make_study, table
 
 KEY = ["matcher", "resolution", "precision"]
 DESK = {"task": "street", "platform": "desk"}
-MARKED = """() => [...document.querySelectorAll("tr[data-matcher]")].map((tr) => (
-    [tr.dataset.matcher, Number(tr.dataset.resolution), tr.dataset.precision, tr.querySelector(".standing").innerText]))"""
+MARKED = """() => [...document.querySelectorAll("tr[data-matcher]")].map((tr) => [
+    tr.dataset.matcher, Number(tr.dataset.resolution), tr.dataset.precision, tr.querySelector(".standing").innerText,
+])"""
 
 
 def go(page, fragment):
