@@ -13,7 +13,8 @@ const Charts = (() => {
 
   const PRECISION_ORDER = ["fp32", "native", "mp", "fp16"];
   const CROWD = 40; // marks in one chart, beyond which they are smaller
-  const LABEL = { size: 11, letter: 5.8, line: 14, gap: 10 }; // px
+  const LABEL = { size: 11, letter: 5.8, line: 14, gap: 14, lifts: [0, 7, -7, 14] }; // px
+  const MARK_RADIUS = 6;
 
   const aucAxis = (angle) => ({ title: { text: `AUC at ${angle}°` } });
 
@@ -30,21 +31,26 @@ const Charts = (() => {
     return front;
   }
 
-  /** Labels go above and to the left of the front, where no mark can be. From the top down, one that has no room is left out. */
-  function frontLabels(front, place, width, height) {
-    const boxes = [];
-    for (const row of front.filter(({ auc }) => auc > 0).reverse()) {
+  /**
+   * Labels go above and to the left of the front, from the top down, each with a line to its mark. One that would cover a
+   * mark or another label is left to the list. `place` gives a row's position in px from the bottom left.
+   */
+  function frontLabels(front, rows, place, width, height) {
+    const taken = rows.map(place).map(([x, y]) => ({ left: x - MARK_RADIUS, right: x + MARK_RADIUS, bottom: y - MARK_RADIUS, top: y + MARK_RADIUS }));
+    const free = (a) => a.top <= height && !taken.some((b) => a.left < b.right && b.left < a.right && a.bottom < b.top && b.bottom < a.top);
+    return front.filter(({ auc }) => auc > 0).reverse().flatMap((row) => {
       const [text, [x, y]] = [`${row.matcher.title} ${variant(row)}`, place(row)];
       const length = text.length * LABEL.letter;
-      const right = Math.max(length, x * width - LABEL.gap);
-      const bottom = y * height + (right > x * width - LABEL.gap ? LABEL.gap : 1); // at the left edge, it goes over its mark
-      const overlaps = (other) => other.bottom - bottom < LABEL.line && other.left < right;
-      if (!boxes.some(overlaps)) boxes.push({ text, left: right - length, right, bottom });
-    }
-    return boxes.map(({ text, right, bottom }) => ({
-      text: plain(text), x: right / width, y: bottom / height, xref: "paper", yref: "paper", xanchor: "right", yanchor: "bottom",
-      showarrow: false, borderpad: 0, font: { size: LABEL.size, color: themed("ink") },
-    }));
+      const right = Math.max(length, x - LABEL.gap);
+      const box = LABEL.lifts.map((lift) => ({ left: right - length, right, bottom: y + lift, top: y + lift + LABEL.line })).find(free);
+      if (!box) return [];
+      taken.push(box);
+      return {
+        text: plain(text), font: { size: LABEL.size, color: themed("ink") }, borderpad: 0,
+        x: x / width, y: y / height, xref: "paper", yref: "paper", ax: right - x, ay: y - box.bottom, xanchor: "right", yanchor: "bottom",
+        arrowhead: 0, arrowwidth: 0.7, arrowcolor: themed("quiet"), standoff: 4,
+      };
+    });
   }
 
   function listFront(details, front, cost) {
@@ -79,12 +85,13 @@ const Charts = (() => {
     const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}${row.resources.disturbed ? " (disturbed)" : ""}`;
     const steps = { type: "scatter", name: "Pareto front", mode: "lines", hoverinfo: "skip", line: { shape: "hv", width: 1.2, dash: "dot", color: themed("quiet") } };
     const { axis, along } = costAxis(rows.map((row) => row[cost]));
-    const top = 1.1 * Math.max(1, ...rows.map((row) => row.auc));
+    const top = 1.12 * Math.max(1, ...rows.map((row) => row.auc));
+    const bottom = -0.04 * top;
     return plot(box, {
       traces: [{ ...steps, ...at(front) }, ...byMatcher(rows).map(([matcher, own]) => trace(matcher, own, { mode: "markers", ...at(own), text: own.map(hover) }, own.map(size)))],
       xaxis: { title: { text: `${title}, ${unit}` }, ...axis },
-      yaxis: { ...aucAxis(scope.angle), range: [-0.04 * top, top] },
-      labels: (width, height) => frontLabels(front, (row) => [along(row[cost]), (row.auc / top + 0.04) / 1.04], width, height),
+      yaxis: { ...aucAxis(scope.angle), range: [bottom, top] },
+      labels: (width, height) => frontLabels(front, rows, (row) => [width * along(row[cost]), (height * (row.auc - bottom)) / (top - bottom)], width, height),
       ...savedAs(`${title} (${covers})`, rows, scope),
     });
   }

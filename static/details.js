@@ -61,7 +61,7 @@ const Details = (() => {
         el("button", { type: "button", onclick: () => dialog.close() }, "Close")),
       el("p", { class: "subject" }, `${taskName(scope.task)}, on ${scope.platform.name}`),
       el("dl", { class: "facts" }, facts.map(([label, value]) => [el("dt", null, label), el("dd", null, value)])),
-      el("h3", null, "Measure it yourself ", small("You need:")),
+      el("h3", null, "To measure it yourself, you need"),
       el("ul", { class: "needs" }, prerequisites(row, scope)),
       text,
       el("div", { class: "buttons" },

@@ -143,7 +143,8 @@ def test_an_update_follows_a_changed_matcher_unless_that_loses_rows(tmp_path):
         export(make.study.root, tmp_path / name)
     merge([measured(tmp_path / "theirs", "board")[0].study.root], tmp_path / "shared")
     make.scores(task, make.matcher("m", revision="2"), *slot[1:], errors=[1.0] * 40)
-    results = export(make.study.root, tmp_path / "own")
+    results = export(make.study.root, tmp_path / "own", notify=(notes := Notes()).note)
+    assert "1 of the export's rows are stale" in notes.text
     assert len(results.stored_scores) == len(results.matches) == len(list(tmp_path.glob("own/points/*"))) == 1
     assert table(tmp_path / "own", "accuracy").success_5.tolist() == [100]
     with pytest.raises(UserError, match=r"would lose it: the matcher 'm' differs"):

@@ -51,7 +51,10 @@ def _update(results: Results, target: Study, kind: Kind, staged: Path, notify: N
     with target.writing(notify):
         held = load_results(target)
         copy = reduced_copy(results, staged, kind, private_tasks([results, held]), notify)
-        merged = merge_results([copy, _redefined(held, copy, results.study)], target.root, target, True, notify)
+        updated = _redefined(held, copy, results.study)
+        merged = merge_results([copy, updated], target.root, target, True, notify)
+        if stale := len(held.rows) - len(updated.rows):
+            notify(f"{stale} of the export's rows are stale in {results.study.name}, so the export drops them too.")
         _drop_superseded(merged, results.study)
 
 
