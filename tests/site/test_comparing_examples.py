@@ -58,6 +58,13 @@ def test_every_configuration_of_an_export_can_be_compared_on_the_opening_pair(vi
     assert page.get_by_role("group", name="Kept for comparing").locator("button").count() == 3
 
 
+@pytest.mark.parametrize("task", ["rendered-day-night", "rendered-viewpoint"])
+def test_the_published_study_opens_on_a_pair_that_every_configuration_has(visit, published, task):
+    page = ready(visit("examples", {"task": task}, published))
+    assert page.get_by_role("group", name="Kept for comparing").locator("button").count() == 3
+    assert "not kept" not in page.text_content("[name=beside]")
+
+
 def test_changing_the_configuration_keeps_the_pair(visit):
     page = ready(visit("examples", DESK))
     pair = page.inner_text("#pair-title")
