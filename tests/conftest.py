@@ -31,3 +31,10 @@ def _own_machine_lock(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MATCHBENCH_LOCK_DIR", str(tmp_path_factory.mktemp("lock")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _idle_machine(request, monkeypatch):
+    """Other tests keep the cores busy, and a run repeats what was measured on a busy machine."""
+    if "busy_cpu" not in request.node.name:
+        monkeypatch.setattr("matchbench.runner.resources.outcomes.is_busy", lambda cores: False)

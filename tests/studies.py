@@ -116,6 +116,14 @@ def same_tables(study0, study1):
     return len(table(study0, "pairs")) > 0
 
 
+def published_text(*folders):
+    """All that their files hold, apart from the library that draws charts."""
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file() and "plotly" not in path.name]
+    return "".join(
+        pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text("latin-1") for path in files
+    )
+
+
 def command(*arguments):
     return [sys.executable, "-m", "matchbench", *map(str, arguments)]
 

@@ -44,7 +44,8 @@ COLUMNS = {
     "threads": "How many threads the matcher's library could use.",
     "memory_reason": "Why memory_gib is empty.",
     "energy_reason": "Why energy_j is empty.",
-    "warnings": "What may have disturbed the measurement.",
+    "warnings": "What puts the row's figures in doubt.",
+    "disturbed": "True if throttling or other programs disturbed the measurement. The next run repeats it.",
     "conditions": "The platform's settings and software when this row was measured.",
     "estimator_ms": "Milliseconds that OpenCV's pose estimator takes on one pair's correspondences.",
 }

@@ -60,7 +60,7 @@ def seeded(matcher, *images):
 
 def test_odd_unequal_and_portrait_sizes_give_the_same_matches_each_time(matcher, photo):
     images = crop(photo, 100, 60, 151, 113), crop(photo, 108, 44, 117, 145)
-    points, dropped = seeded(matcher, *images)
+    points, dropped, _ = seeded(matcher, *images)
     assert len(points) > 0
     assert points.dtype == np.float32
     assert dropped <= len(points) // 4

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -144,3 +145,27 @@ class FallsBackToCpu(OnGpu):
 
 class ClaimsCpu(OnGpu):
     device = "cpu"
+
+
+class CachesLikeTorch(OnGpu):
+    """Needs 512 MiB in the first task and 128 in the second, and keeps the largest block that it has had."""
+
+    def __init__(self, device, precision):
+        super().__init__(device, precision)
+        self.block, self.size = None, 0
+        torch = sys.modules["torch"] = mock.MagicMock(__version__="0")
+        torch.get_num_threads.return_value = 1
+        torch.cuda.max_memory_reserved.return_value = torch.cuda.max_memory_allocated.return_value = 0
+        torch.cuda.empty_cache = self.release
+        audit = sys.modules["matchbench.matchers.precision"] = mock.MagicMock()
+        audit.audit.return_value.work = None
+
+    def release(self):
+        if self.block:
+            self.cuda.cuMemFree_v2(self.block)
+        self.block, self.size = None, 0
+
+    def work(self, task, pair):
+        if (size := (128 if task else 512) * MIB) > self.size:
+            self.release()
+            self.block, self.size = self.allocate(size), size

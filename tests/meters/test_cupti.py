@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from matchbench.meters import cupti, gpu_memory
 from matchbench.meters.cupti import ALLOCATION, PINNED, RELEASE, GpuPeak, Ledger, MemoryEvent
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.meters.errors import Unmeasurable
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.process import Worker
 from meters import in_worker
 
 DEVICE, ARRAY, PAGEABLE = 3, 4, 1
@@ -79,3 +81,9 @@ def test_a_peak_below_what_torch_reserved_is_refused(monkeypatch, reserved, acce
     monkeypatch.setattr(cupti, "Recorder", lambda library: recorder)
     reading = gpu_memory.GpuMemory(lambda: None, with_torch=False).read()
     assert (reading.peak is not None, bool(reading.reason), reading.torch_bytes) == (accepted, not accepted, 60)
+
+
+def test_on_windows_the_meter_says_that_it_needs_linux(monkeypatch):
+    monkeypatch.setattr(cupti.sys, "platform", "win32")
+    with pytest.raises(Unmeasurable, match="needs Linux"):
+        cupti.load_library()

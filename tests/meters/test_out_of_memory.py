@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from matchbench.runner import process
-from matchbench.runner.failures import describe_exception, describe_exit, reconsider
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.failures import WorkerFailure, describe_exception, describe_exit, with_output
+from matchbench.runner.process import Worker
 from meters.in_worker import be_killed
 
 NVMAP = "NvMapMemAllocInternalTagged: 1075072515 error 12\n"
@@ -29,7 +29,7 @@ NVMAP = "NvMapMemAllocInternalTagged: 1075072515 error 12\n"
     ],
 )
 def test_messages_that_mean_out_of_memory(message):
-    assert describe_exception(RuntimeError(message))[0] == "oom"
+    assert describe_exception(RuntimeError(message)).status == "oom"
 
 
 @pytest.mark.parametrize(
@@ -40,23 +40,28 @@ def test_messages_that_mean_out_of_memory(message):
     ],
 )
 def test_messages_that_do_not(message):
-    assert describe_exception(RuntimeError(message))[0] == "failed"
+    assert describe_exception(RuntimeError(message)).status == "failed"
 
 
 def test_a_wrapped_error_counts():
     error = RuntimeError("inference failed")
     error.__cause__ = MemoryError()
-    assert describe_exception(error)[0] == "oom"
+    assert describe_exception(error).status == "oom"
 
 
 def test_a_jetsons_refusal_counts_only_beside_a_failure_of_cuda():
-    assert reconsider("failed", "RuntimeError: CUDA error: unknown error", NVMAP, False) == "oom"
-    assert reconsider("failed", "KeyError: 'keypoints'", NVMAP, False) == "failed"
+    assert with_output(describe_exception(RuntimeError("CUDA error: unknown error")), NVMAP, False).status == "oom"
+    assert with_output(describe_exception(KeyError("keypoints")), NVMAP, False).status == "failed"
+
+
+def test_colmaps_logged_refusal_is_out_of_memory():
+    logged = "E0102 sift.cc:1 Not enough GPU memory to match 9216 features. Reduce the maximum number of matches.\n"
+    assert with_output(describe_exception(RuntimeError("no matcher")), logged, False).status == "oom"
 
 
 def test_an_earlier_message_does_not_explain_a_crash():
-    assert describe_exit(-6, "what():  std::bad_alloc\n" + "    @ 0x7f (unknown)\n" * 30)[0] == "oom"
-    assert describe_exit(-11, "out of memory, using a smaller workspace\n" + "working\n" * 30)[0] == "failed"
+    assert describe_exit(-6, "what():  std::bad_alloc\n" + "    @ 0x7f (unknown)\n" * 30).status == "oom"
+    assert describe_exit(-11, "out of memory, using a smaller workspace\n" + "working\n" * 30).status == "failed"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's counter")

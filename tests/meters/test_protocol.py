@@ -138,10 +138,10 @@ def test_thread_variables_are_the_users_unless_dask_set_them(monkeypatch):
 
 
 @pytest.mark.skipif(cpu.usable_cores() < 2, reason="needs two cores")
-def test_a_users_thread_limit_is_kept_and_recorded(tmp_path, monkeypatch):
+def test_a_users_thread_limit_is_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENCV_FOR_THREADS_NUM", "1")
     figures = measure(make_job(tmp_path, "Idle"))[0].measurement.figures
-    assert figures.threads == 1 and "OPENCV_FOR_THREADS_NUM=1" in figures.warnings
+    assert figures.threads == 1
 
 
 @linux

@@ -77,10 +77,19 @@ def test_a_matcher_without_torch_is_timed_weighed_and_metered(measured):
     assert "GPU" not in row["warnings"].replace("GPU's energy counter", "")
 
 
+def test_a_tasks_memory_does_not_include_the_cache_of_a_larger_task(python):
+    script = MEASURE.partition("(outcome,)")[0] + (
+        "job = make_job(pathlib.Path(), 'CachesLikeTorch', 'brief', tasks=2, device='cuda')\n"
+        "print([outcome.measurement.figures.memory_gib for outcome in measure(job)])"
+    )
+    assert python(script).stdout == "[0.75, 0.375]\n"
+
+
 def test_disturbances_are_recorded_and_shared_memory_is_totalled(measured):
     row = measured("OnGpu", "brief", fault="hot neighbour counter integrated")
     for warning in ("throttled by heat", "Other processes were using the GPU", "energy counter"):
         assert warning in row["warnings"]
+    assert row["disturbed"]
     assert row["total_memory_gib"] == pytest.approx(row["host_memory_gib"] + 0.75)
 
 

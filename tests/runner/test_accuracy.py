@@ -54,7 +54,7 @@ def test_bad_rows_are_dropped_and_counted_and_empty_pairs_fail(tmp_path):
     [
         ("return np.zeros((5, 2)), np.zeros((6, 2))", "failed", "6"),
         ("return np.zeros((5, 3)), np.zeros((5, 3))", "failed", "N x 2"),
-        ("raise ValueError(f'no model in {HERE}/model.pt')", "failed", "ValueError: no model in model.pt"),
+        ("raise ValueError(f'no model in {HERE}/model.pt')", "failed", "raised ValueError"),
         ("os.abort()", "failed", "signal"),
         ("raise SystemExit(0)", "failed", "SystemExit"),
         ("raise MemoryError", "oom", "MemoryError"),
@@ -114,7 +114,8 @@ def test_each_image_is_decoded_once_and_extracted_once_for_each_configuration(tm
     run(study, write_matcher(tmp_path, SPARSE), "orb", resolutions=[64, 128], workers=2)
     assert sorted(decoded) == [f"{view}.png" for view in range(6)]
     extracted = Counter((int(view), int(size)) for _, view, size in calls(tmp_path))
-    assert extracted == {(view, size): 1 for view in range(6) for size in (64, 128)}
+    repeated = (0, 1)  # the first pair, to see whether it gives the same again
+    assert extracted == {(view, size): 1 + (view in repeated) for view in range(6) for size in (64, 128)}
 
 
 def test_max_ms_records_a_slow_configuration_as_not_measured_until_it_is_lifted(tmp_path):

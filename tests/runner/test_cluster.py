@@ -19,7 +19,7 @@ checkpoints = ("answers.json",)
 def match(self, image0, image1):
     folder = Path({folder!r})
     if HERE != folder and image0[0, 0, 0] == 5 and not (folder / "victim").exists():
-        (folder / "victim").write_text(str(os.getppid()))
+        (folder / "victim").write_text(str(__import__("psutil").Process(os.getppid()).ppid()))
         time.sleep(1000)
     return super().match(image0, image1)
 """

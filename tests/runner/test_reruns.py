@@ -8,6 +8,8 @@ from matchbench.files import sha256_bytes
 from matchbench.study.store import Study
 from studies import Notes, calls, cli, make_study, run, same_tables, table, write_matcher
 
+CHECK_CALLS = 2  # a stored pair of a user's matcher is repeated, in a job that repeats its first pair
+
 
 @pytest.fixture
 def measured(tmp_path):
@@ -20,8 +22,9 @@ def measured(tmp_path):
 def test_a_rerun_does_only_what_is_missing(tmp_path, measured):
     study, matcher = measured
     assert not run(study, matcher).plan.accuracy
+    assert len(calls(tmp_path)) == CHECK_CALLS
     run(study, matcher, resolutions=[64, 128])
-    assert {size for *_, size in calls(tmp_path)} == {"128"}
+    assert {size for *_, size in calls(tmp_path)[CHECK_CALLS:]} == {"128"}
     run(study, matcher, redo=True)
     assert {size for *_, size in calls(tmp_path)} == {"64"}
 
@@ -60,7 +63,7 @@ def test_new_reference_poses_are_scored_without_matching(tmp_path, measured):
     assert table(study, "accuracy").empty
     run(study, matcher)
     assert (table(study, "pairs").pose_error != before.pose_error).all()
-    assert not calls(tmp_path)
+    assert len(calls(tmp_path)) == CHECK_CALLS
 
 
 def test_a_full_measurement_supersedes_a_quick_one_and_never_the_reverse(tmp_path):
@@ -127,7 +130,7 @@ def test_a_dry_run_lists_the_work_and_changes_nothing(tmp_path, measured):
     assert [line.split("mine")[1].split()[0] for line in lines if "match and score" in line] == ["128"]
     assert any(line.startswith("3 jobs, estimated at about") for line in lines)
     assert before == {path: path.stat().st_mtime_ns for path in study.rglob("*")}
-    assert not calls(tmp_path)
+    assert len(calls(tmp_path)) == CHECK_CALLS
 
 
 def test_a_newer_format_is_refused(measured):

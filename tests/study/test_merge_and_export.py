@@ -132,7 +132,7 @@ def test_a_preferred_row_wins_over_a_newer_one_from_other_libraries(tmp_path):
     run(old, write_matcher(tmp_path), only="resources", quick=True)
     new, [unit] = shutil.copytree(old, tmp_path / "new"), load_results(Study(old)).resources
     origin = unit.origin.model_copy(update={"libraries": {"numpy": "99"}})
-    Study(new).put(Resources(origin=origin, protocol="quick", status="oom"))
+    Study(new).put(Resources(origin=origin, protocol="quick", status="oom", run=2))
     assert table(new, "resources").status.tolist() == ["oom"]
     merge([old, new], new, prefer_first=True)
     assert table(new, "resources").status.tolist() == ["ok"]
@@ -158,7 +158,7 @@ def test_paths_in_settings_and_reasons_stay_at_home(tmp_path):
     run(study, write_matcher(tmp_path, body))
     results = export(study, tmp_path / "public")
     assert results.matchers["mine"].settings["near"] == "w.onnx"
-    assert results.scores[0].reason == "OSError: m.onnx, path:y, ~, https://example.org/a/b"
+    assert results.scores[0].reason == "The matcher raised OSError."
     assert not any(b"alice" in data for data in contents(tmp_path / "public").values())
 
 

@@ -155,8 +155,14 @@ def _remarks(rows: list[Row]) -> list[str]:
     """Why rows have no figures, and the first of the warnings, which tend to repeat."""
     units = [unit for row in rows for unit in row[1:] if unit]
     reasons = [f"{unit.origin.matcher}: {unit.reason}" for unit in units if unit.reason]
-    warnings = [unit.measurement.figures.warnings for unit in units if isinstance(unit, Resources)]
-    return [*dict.fromkeys(reasons), *[f"Warning: {text}" for text in warnings if text][:1]]
+    doubts = {unit.origin.matcher: unit.warnings for unit in units if isinstance(unit, Scores) and unit.warnings}
+    timed = sorted((unit for unit in units if isinstance(unit, Resources)), key=lambda unit: not unit.disturbed)
+    warnings = [
+        f"Warning: {text}{' The next run measures disturbed rows again.' * unit.disturbed}"
+        for unit in timed
+        if (text := unit.measurement.figures.warnings)
+    ]
+    return [*dict.fromkeys(reasons), *(f"{matcher}: {text}" for matcher, text in doubts.items()), *warnings[:1]]
 
 
 def _results_table(rows: list[Row]) -> Table:
@@ -166,9 +172,9 @@ def _results_table(rows: list[Row]) -> Table:
         figures = resources and resources.measurement.figures
         costs = (figures.runtime_ms, figures.memory_gib, figures.energy_j) if figures else (None, None, None)
         notes = [STATES.get(unit.status, unit.status) for unit in (scores, resources) if unit and unit.status != "ok"]
-        notes += ["quick"] * bool(resources and resources.protocol == "quick") + ["warning"] * bool(
-            figures and figures.warnings
-        )
+        notes += ["quick"] * bool(resources and resources.protocol == "quick")
+        if (figures and figures.warnings) or (scores and scores.warnings):
+            notes.append("disturbed" if figures and figures.disturbed else "warning")
         shown = ["" if value is None else f"{value:.{places}f}" for value, places in zip(costs, (1, 2, 2), strict=True)]
         cells.append(
             (slot.matcher, str(slot.resolution), slot.precision, *aucs, *shown, ", ".join(dict.fromkeys(notes)))

@@ -37,14 +37,20 @@ class PairGeometry:
         """Which correspondences agree with the reference pose."""
         return self._correct(*self._normalised(points))
 
+    def epipolar_distances_px(self, points: Floats) -> Floats:
+        return np.sqrt(epipolar_distances(*self._normalised(points), self.T_0to1) / 2) * self._focal
+
     def score(self, points: Floats, estimator: Estimator) -> PairScore:
         points0, points1 = self._normalised(points)
         usable = np.isfinite(points0 + points1).all(1)
-        focal = (self.camera0.fx + self.camera0.fy + self.camera1.fx + self.camera1.fy) / 4
-        estimate = estimate_pose(points0[usable], points1[usable], estimator.threshold_px / focal, estimator.name)
+        estimate = estimate_pose(points0[usable], points1[usable], estimator.threshold_px / self._focal, estimator.name)
         errors = (inf, inf) if estimate.T_0to1 is None else pose_errors(estimate.T_0to1, self.T_0to1)
         correct = int(self._correct(points0, points1).sum())
         return PairScore(len(points), correct, estimate.inliers, estimate.retries, *errors)
+
+    @property
+    def _focal(self) -> float:
+        return (self.camera0.fx + self.camera0.fy + self.camera1.fx + self.camera1.fy) / 4
 
     def _normalised(self, points: Floats) -> tuple[Floats, Floats]:
         return self.camera0.to_normalised(points[:, :2]), self.camera1.to_normalised(points[:, 2:])

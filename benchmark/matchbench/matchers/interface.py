@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchbench.errors import UserError
+from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
 
 Image: TypeAlias = NDArray[np.uint8]  # H x W x 3, RGB
@@ -35,6 +36,7 @@ class Ready:
     weights: tuple[Path, ...] = ()  # a built-in matcher's checkpoints, in the order of info.checkpoints
     call_s: float = 1.0  # rough time for one pair at 1024 px on one CPU thread
     root: Path | None = None  # the folder below which `files` must keep their layout
+    inputs: Inputs | None = None  # what a user's matcher is known to read before it has run
     stamps: dict[Path, object] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -58,10 +60,16 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 class Correspondences(NamedTuple):
     points: NDArray[np.floating[Any]]  # N x 4: x0, y0, x1, y1
     dropped: int  # rows that were not finite or lay outside an image
+    returned: NDArray[np.floating[Any]]  # the same as `points`, with the dropped rows still in it
 
 
 def no_points() -> tuple[Points, Points]:
     return np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
+
+
+def same_points(points0: Points, points1: Points) -> bool:
+    """To within the rounding that a GPU's order of summing brings."""
+    return points0.shape == points1.shape and np.allclose(points0, points1, rtol=0, atol=0.01)
 
 
 def did_you_mean(name: str, names: Iterable[str]) -> str:

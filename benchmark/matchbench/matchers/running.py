@@ -43,7 +43,8 @@ class Running:
             _turn_tf32_off()
         self._shapes = shape0, shape1
 
-    def seed(self, n: int) -> None:
+    @staticmethod
+    def seed(n: int) -> None:
         random.seed(n)
         np.random.seed(n % 2**32)
         cv2.setRNGSeed(n % 2**31)
@@ -129,6 +130,7 @@ def load(ready: Ready, device: str, precision: str, threads: int | None = None) 
     else:
         if "torch" in ready.libraries:
             import_module("torch")  # now, even if the matcher would wait for its first call: it is set up below
+        Running.seed(0)  # for what it draws while it is built
         running = _Guarded(_construct(import_class(ready.spec)[0], device, precision), ready, device, precision)
     ready.require_unchanged()
     _turn_tf32_off()

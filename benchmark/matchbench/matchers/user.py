@@ -10,11 +10,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from matchbench.errors import UserError
-from matchbench.files import digest, sha256_file
+from matchbench.files import digest
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.interface import NATIVE, Ready
 from matchbench.matchers.libraries import versions
-from matchbench.matchers.usercode import anchored, dependencies, import_class
+from matchbench.matchers.usercode import anchored, dependencies, import_class, variables_read
+from matchbench.records.inputs import FileVersion, Inputs, hashed_variables
 from matchbench.records.matcher import Checkpoint, MatcherInfo
 
 DESCRIPTIVE = ("summary", "licence", "commercial", "url", "paper")
@@ -35,16 +36,17 @@ def resolve_user(spec: str) -> Ready:
 
     code, imported = dependencies(module)
     checkpoints = _checkpoint_files(cls)
+    versions_of = {path: FileVersion.of(path) for path in (*code, *checkpoints)}
     try:
         info = MatcherInfo(
             name=name,
             title=getattr(cls, "title", name),
             spec=f"{Path(source).name}:{class_name}",
             builtin=False,
-            revision=digest(class_name, sorted((path.name, sha256_file(path)) for path in code)),
+            revision=digest(class_name, sorted((path.name, versions_of[path].sha256) for path in code)),
             precisions=tuple(dict.fromkeys(_listed(cls, "precisions"))) or (NATIVE,),
             settings=_portable(json.loads(json.dumps(getattr(cls, "settings", {}), allow_nan=False)), home(cls)),
-            checkpoints=tuple(Checkpoint(name=path.name, sha256=sha256_file(path)) for path in checkpoints),
+            checkpoints=tuple(Checkpoint(name=path.name, sha256=versions_of[path].sha256) for path in checkpoints),
             **{key: getattr(cls, key) for key in DESCRIPTIVE if hasattr(cls, key)},
         )
     except ValidationError as error:
@@ -62,6 +64,12 @@ def resolve_user(spec: str) -> Ready:
         files=files,
         root=Path(os.path.commonpath([import_root, *files])) if import_root else None,
         sparse=sparse,
+        inputs=Inputs(
+            file=str(Path(str(module.__file__)).resolve()),
+            class_name=class_name,
+            files={str(path): version for path, version in versions_of.items()},
+            variables=hashed_variables(variables_read(code)),
+        ),
         gpu=getattr(cls, "device", None) != "cpu",
     )
 
@@ -89,7 +97,7 @@ def _checkpoint_files(cls: type) -> list[Path]:
 
 
 def _portable(value: Any, folder: Path) -> Any:
-    """Settings are published, so a path in them becomes relative to the matcher, or else a name and a hash."""
+    """A path becomes relative to the matcher, so that a copy elsewhere has the same settings, or a name and a hash."""
     if isinstance(value, dict):
         return {_portable(key, folder): _portable(item, folder) for key, item in value.items()}
     if isinstance(value, list):

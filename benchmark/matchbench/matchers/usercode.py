@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.util
+import re
 import site
 import sys
 import sysconfig
@@ -16,6 +17,11 @@ from types import CodeType, ModuleType
 from matchbench.errors import UserError
 
 ROOT_MARK = "/./"  # in a file's path, follows the folder from which it is imported
+VARIABLE = re.compile(r"""(?:\bgetenv\(|\benviron(?:\[|\.get\(|\.setdefault\())\s*["'](\w+)["']""")
+# They say where or by whom a program is run, and differ from one terminal or job to the next.
+SESSION_VARIABLE = re.compile(
+    r"HOME|USER|PWD|TERM|DISPLAY|HOSTNAME|TMPDIR|TE?MP|(LD_LIBRARY_|PYTHON)?PATH|CUDA_VISIBLE_DEVICES|(SLURM|XDG|SSH)_\w+"
+)
 
 
 class _FreshLoader(SourceFileLoader):
@@ -35,10 +41,10 @@ class _LocalModules:
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader and _is_local(Path(spec.origin)):
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader and is_local(Path(spec.origin)):
             spec.loader = _FreshLoader(name, spec.origin)
             self.files[name] = Path(spec.origin)
-        elif spec and not spec.origin and all(_is_local(Path(p)) for p in spec.submodule_search_locations or ()):
+        elif spec and not spec.origin and all(is_local(Path(p)) for p in spec.submodule_search_locations or ()):
             self.namespaces.add(name)
         return spec
 
@@ -77,7 +83,7 @@ def import_class(spec: str) -> tuple[type, ModuleType]:
 def anchored(module: ModuleType, source: str) -> tuple[str, Path | None]:
     """A source that finds the same module from any working directory, and the folder from which that is imported."""
     file = Path(str(module.__file__)).resolve()
-    if not source.endswith(".py") and not _is_local(file):
+    if not source.endswith(".py") and not is_local(file):
         return source, None
     root = file.parents[module.__name__.count(".") + (file.stem == "__init__")]
     return (str(file) if root == _package_root(file) else f"{root}{ROOT_MARK}{file.relative_to(root)}"), root
@@ -98,12 +104,18 @@ def dependencies(module: ModuleType) -> tuple[list[Path], set[str]]:
         for imported in _imports(path, name if path.stem == "__init__" else name.rpartition(".")[0]):
             top = imported.partition(".")[0]
             for part, origin in _locate(imported):
-                if top != own and not _is_local(origin):
+                if top != own and not is_local(origin):
                     libraries.add(top)
                     break
                 if part not in files:
                     waiting[part] = origin
     return sorted({path.resolve() for path in files.values()}), libraries - sys.stdlib_module_names - {"matchbench"}
+
+
+def variables_read(files: Sequence[Path]) -> set[str]:
+    """The environment variables that this code reads by name."""
+    names = {name for file in files for name in VARIABLE.findall(file.read_bytes().decode(errors="replace"))}
+    return {name for name in names if not SESSION_VARIABLE.fullmatch(name)}
 
 
 def _import_module(name: str) -> ModuleType:
@@ -171,7 +183,7 @@ def _locate(name: str) -> Iterator[tuple[str, Path]]:
         folders = list(spec.submodule_search_locations)
 
 
-def _is_local(path: Path) -> bool:
+def is_local(path: Path) -> bool:
     if {"site-packages", "dist-packages"} & set(path.parts):
         return False
     return not any(path.is_relative_to(folder) for folder in _installed_folders())

@@ -23,7 +23,10 @@ ARM_CORES = {
     ("0x41", "0xd4f"): "Neoverse V2",
     ("0x41", "0xd83"): "Neoverse V3AE",
 }
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+)
 ORNAMENTS = re.compile(r"\((R|TM)\)|\d+th Gen|\S+-Core\b|\b(CPU|Processor)\b|(@|w/|with) .*", re.IGNORECASE)
 
 
@@ -33,6 +36,8 @@ def describe(root: Path = ROOT) -> dict[str, str]:
     found = {"CPU": _model(text), "Architecture": platform.machine(), "Cores": f"{usable_cores(root):g}"}
     if family := field(text, "cpu family"):  # virtual machines give many generations one name
         found["CPU generation"] = f"family {family}, model {field(text, 'model')}"
+    if limits := thread_limits(root):
+        found["Thread limits"] = limits
     return found
 
 
@@ -59,11 +64,26 @@ def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else list(range(os.cpu_count() or 1))
 
 
-def thread_limits() -> str:
-    """A sentence on the variables that keep libraries from using every core, if there are any."""
-    cores = usable_cores()
-    limits = [f"{name}={n}" for name in THREAD_VARIABLES if (n := os.getenv(name, "")).isdecimal() and int(n) < cores]
-    return f"Threads are limited by {' and '.join(limits)}." if limits else ""
+def thread_limits(root: Path = ROOT) -> str:
+    """The user's variables that keep libraries from using every core."""
+    cores, names = usable_cores(root), [name for name in THREAD_VARIABLES if name not in dask_variables()]
+    values = {name: os.getenv(name, "").partition(",")[0].strip() for name in names}
+    return ", ".join(f"{name}={n}" for name, n in values.items() if n.isdecimal() and 0 < int(n) < cores)
+
+
+def dask_variables() -> list[str]:
+    """Those that Dask's nanny exports, which would hold a matcher to one thread. None outside a Dask worker."""
+    if "distributed" not in sys.modules:
+        return []
+    import dask
+    import distributed
+
+    try:
+        distributed.get_worker()
+    except ValueError:
+        return []
+    exported = dask.config.get("distributed.nanny.pre-spawn-environ")
+    return [name for name, value in exported.items() if os.environ.get(name) == str(value)]
 
 
 class OtherLoad:

@@ -41,15 +41,24 @@ class Watch:
         self._machine = machine
         self._throttle_events = cpu.throttle_events(machine.root)
         self.warnings: set[str] = set()
+        self.disturbed_devices: set[str] = set()  # "cpu" and "cuda": another attempt may be free of it
 
     def check_clocks(self) -> None:
         """Call it while the machine is under load, or straight after."""
         root, monitor = self._machine.root, self._machine.monitor
         if cpu.throttle_events(root) > self._throttle_events or cpu.is_held_back(root):
-            self.warnings.add("The processor was throttled by heat or current.")
-        self.warnings |= {f"The GPU was throttled by {cause}." for cause in (monitor.slowdowns() if monitor else ())}
+            self._disturb("cpu", "The processor was throttled by heat or current.")
+        for cause in monitor.slowdowns() if monitor else ():
+            self._disturb("cuda", f"The GPU was throttled by {cause}.")
 
     def check_neighbours(self) -> None:
         """Call it while no worker runs."""
-        if self._machine.monitor and self._machine.monitor.processes():
-            self.warnings.add("Other processes were using the GPU; its power includes theirs.")
+        monitor = self._machine.monitor
+        if monitor and monitor.has_processes("Compute"):
+            self._disturb("cuda", "Other processes were using the GPU; its power includes theirs.")
+        elif monitor and monitor.has_processes("Graphics"):  # a desktop is always there
+            self.warnings.add("The GPU also drives a display; its power includes that.")
+
+    def _disturb(self, device: str, warning: str) -> None:
+        self.warnings.add(warning)
+        self.disturbed_devices.add(device)

@@ -1,7 +1,7 @@
 """Power, settings and throttling of a desktop or data-centre GPU."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import pynvml
 
@@ -53,9 +53,13 @@ class Monitor:
         bits = self._ask("CurrentClocksEventReasons") or self._ask("CurrentClocksThrottleReasons") or 0
         return {cause for bit, cause in SLOWDOWNS.items() if bits & bit}
 
-    def processes(self) -> int:
+    def has_processes(self, kind: Literal["Compute", "Graphics"]) -> bool:
         """Ask while none of ours has a context: in a container their numbers cannot be told from others'."""
-        return len({p.pid for kind in ("Compute", "Graphics") for p in self._ask(f"{kind}RunningProcesses") or ()})
+        return bool(self._ask(f"{kind}RunningProcesses"))
+
+    def free_bytes(self) -> int | None:
+        memory = self._ask("MemoryInfo")
+        return None if memory is None else int(memory.free)
 
     def _instant_w(self) -> float:
         (entry,) = pynvml.nvmlDeviceGetFieldValues(self._handle, [pynvml.NVML_FI_DEV_POWER_INSTANT])

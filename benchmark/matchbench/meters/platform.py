@@ -47,6 +47,7 @@ def detect_platform(device: str | None, name: str | None, root: Path = ROOT) -> 
 
 def _default_name(hardware: dict[str, str]) -> str:
     cores = f"{hardware['Cores']} core{'s' * (hardware['Cores'] != '1')}"
+    cores += f", {hardware['Thread limits']}" if "Thread limits" in hardware else ""
     if "Board" in hardware:
         return f"{hardware['Board']}{'' if 'GPU' in hardware else ' CPU'} ({hardware['Power mode']}, {cores})"
     gpu = hardware.get("GPU", "").removeprefix("NVIDIA ").removeprefix("GeForce ")

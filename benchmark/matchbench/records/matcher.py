@@ -1,11 +1,13 @@
 """What a study knows of a matcher."""
 
 from functools import cached_property
+from typing import Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from matchbench.files import digest
 from matchbench.records.base import Name, Record, Sha256
+from matchbench.records.redaction import redacted, without_credentials
 
 
 class Checkpoint(Record):
@@ -15,7 +17,7 @@ class Checkpoint(Record):
 
 
 class MatcherInfo(Record):
-    """The same on every machine that has the same matcher. It holds no local path."""
+    """The same on every machine that has the same matcher. It holds no local path and no credential."""
 
     name: Name
     title: str
@@ -30,11 +32,26 @@ class MatcherInfo(Record):
     commercial: bool | None = None  # whether code and weights allow commercial use; None where that is not known
     url: str = ""
     paper: str = ""
+    unredacted_identity: Sha256 | None = None  # only where something was removed from the settings
+
+    @model_validator(mode="after")
+    def _redact(self) -> Self:
+        """Also when a record is read, so that nothing stored by an earlier version is published."""
+        if (settings := redacted(self.settings)) != self.settings:
+            vars(self).update(unredacted_identity=self.identity, settings=settings)
+        vars(self).update(url=without_credentials(self.url), paper=without_credentials(self.paper))
+        return self
 
     @cached_property
     def identity(self) -> str:
         """Results belong to one matcher only where this agrees."""
-        return digest(self.name, self.revision, self.settings, sorted(c.sha256 for c in self.checkpoints))
+        hashes = sorted(checkpoint.sha256 for checkpoint in self.checkpoints)
+        return self.unredacted_identity or digest(self.name, self.revision, self.settings, hashes)
+
+    def is_same(self, other: Self) -> bool:
+        """The identity leaves out which checkpoint has which hash, so it misses an exchange of two files."""
+        own, others = ([checkpoint.sha256 for checkpoint in info.checkpoints] for info in (self, other))
+        return self.identity == other.identity and own == others
 
 
 class Observed(Record):

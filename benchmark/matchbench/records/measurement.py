@@ -25,6 +25,7 @@ class Figures(Record):
     memory_reason: str = ""  # why memory_gib is empty
     energy_reason: str = ""  # why energy_j is empty
     warnings: str = ""  # sentences on throttling, other processes, a busy CPU or a wide spread
+    disturbed: bool = False  # by throttling or by other programs
 
 
 class Procedure(Record):

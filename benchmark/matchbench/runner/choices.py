@@ -1,5 +1,7 @@
 """Which tasks and matchers a sweep covers."""
 
+from pathlib import Path
+
 from matchbench.errors import UserError
 from matchbench.matchers.catalogue import Ready, precisions_for
 from matchbench.matchers.interface import NATIVE, PRECISIONS
@@ -32,8 +34,8 @@ def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Re
     known = results.platforms.get(machine.platform.name)
     if known and known.identity != machine.platform.identity:
         raise UserError(
-            f"The study's platform {known.name!r} is other hardware ({', '.join(known.hardware.values())}). "
-            "Give this machine a name of its own with --platform."
+            f"The study's platform {known.name!r} is other hardware, or has other thread limits "
+            f"({', '.join(known.hardware.values())}). Give this machine a name of its own with --platform."
         )
     specs = plan.sweep.matchers
     if not specs:
@@ -58,6 +60,7 @@ def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Re
         if not precisions_for(matcher, plan.sweep.precisions, machine.device):
             raise UserError(f"{info.name} has none of the precisions asked for. It has {', '.join(info.precisions)}.")
         if info.name in results.matchers and results.matchers[info.name].identity != info.identity:
+            _refuse_namesake(plan, results, matcher)
             reporter.note(
                 f"{info.name} has changed (its code, settings or checkpoints), so its earlier rows are stale."
             )
@@ -65,3 +68,20 @@ def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Re
     if chosen and (unknown := set(plan.sweep.precisions or ()) - offered):
         raise UserError(f"There is no precision {min(unknown)!r}. These matchers take {', '.join(sorted(offered))}.")
     return list(chosen.values())
+
+
+def _refuse_namesake(plan: Plan, results: Results, matcher: Ready) -> None:
+    """Another class of the same name must not pass for an edit, which would make the first one's rows stale."""
+    stored, inputs = results.matchers[matcher.info.name], matcher.inputs
+    if not inputs or plan.sweep.redo:
+        return
+    if known := plan.study.inputs(stored):
+        other = (known.file, known.class_name) != (inputs.file, inputs.class_name) and Path(known.file).exists()
+    else:
+        other = stored.spec != matcher.info.spec
+    if other and any(unit.status == "ok" and unit.origin.matcher == stored.name for unit in results.stored_units):
+        where = f"{known.file}:{known.class_name}" if known else stored.spec
+        raise UserError(
+            f"The study already has another matcher called {stored.name!r}, from {where}. To keep both, give "
+            f'{inputs.class_name} a name of its own (name = "..."). To replace the earlier one, add --redo.'
+        )

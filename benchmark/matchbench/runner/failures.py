@@ -2,7 +2,9 @@
 
 import re
 import signal
+import traceback
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matchbench.errors import TooSlow, Unsupported, UserError
@@ -30,7 +32,22 @@ COLMAP_REFUSAL = re.compile("Not enough GPU memory")  # it is logged, and the ca
 CHILD_KILLED = re.compile(r"SIGKILL|(?:status|code) (?:137|-9)\b|BrokenProcessPool")
 LAST_WORDS = 12  # lines of output; an earlier message was survived
 STACK_FRAME = re.compile(r"\s+@ |\s+File |frame #")
-FOLDERS = re.compile(r"(?:file://|(?<![\w/.])(?!//))(?:[A-Za-z]:|~)?[/\\](?:[^/\\'\"\n:]+[/\\])+")
+MAX_MESSAGE, MAX_TRACE = 400, 20_000  # characters
+PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(eq=False)
+class WorkerFailure(Exception):
+    status: Status
+    reason: str  # the kind of failure in our own words, which is stored and published
+    message: str = ""  # the text of another program's exception, which may hold secrets and stays on this machine
+    details: str = ""  # the traceback and the end of the worker's output, which stay here too
+
+    def __post_init__(self) -> None:
+        self.args = self.status, self.reason, self.message, self.details  # for pickle
+
+    def __str__(self) -> str:
+        return self.message or self.reason
 
 
 def kernel_kills() -> int:
@@ -38,35 +55,44 @@ def kernel_kills() -> int:
     return int(field(read(Path("/proc/vmstat")), "oom_kill") or 0)
 
 
-def describe_exception(error: BaseException) -> tuple[Status, str]:
+def describe_exception(error: BaseException) -> WorkerFailure:
     text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    if len(Path.home().parts) > 1:
-        text = re.sub(rf"(?:file://)?{re.escape(str(Path.home()))}\b", "~", text)
-    reason = " ".join(FOLDERS.sub("", text).split())[:400]
+    message, trace = " ".join(text.split())[:MAX_MESSAGE], "".join(traceback.format_exception(error))[-MAX_TRACE:]
+    status: Status = "failed"
     if isinstance(error, Unsupported):
-        return "unsupported", reason
-    if isinstance(error, TooSlow):
-        return "not_measured", reason
-    short = any(isinstance(e, MemoryError) or OUT_OF_MEMORY.search(f"{type(e).__name__}: {e}") for e in _causes(error))
-    return "oom" if short else "failed", reason
+        status = "unsupported"
+    elif isinstance(error, TooSlow):
+        status = "not_measured"
+    elif any(isinstance(e, MemoryError) or OUT_OF_MEMORY.search(f"{type(e).__name__}: {e}") for e in _causes(error)):
+        status = "oom"
+    kind = f"The matcher {'ran out of memory and ' * (status == 'oom')}raised {type(error).__name__}."
+    return WorkerFailure(status, message if _in_our_words(error) else kind, message, trace)
 
 
-def reconsider(status: Status, reason: str, output: str, kernel_killed: bool) -> Status:
-    """For an exception whose cause only the parent can see. `kernel_killed`: `kernel_kills` has grown meanwhile."""
-    refused = COLMAP_REFUSAL.search(output) or (JETSON_REFUSAL.search(output) and FROM_CUDA.search(reason))
-    return "oom" if status == "failed" and (refused or (kernel_killed and CHILD_KILLED.search(reason))) else status
-
-
-def describe_exit(code: int | None, output: str, kernel_killed: bool = False) -> tuple[Status, str]:
+def describe_exit(code: int | None, output: str, kernel_killed: bool = False) -> WorkerFailure:
     """For a worker that ended without an answer. `output` is the end of what it printed."""
     if kernel_killed and code in (-9, 137):
-        return "oom", "The kernel ended the worker because memory ran out."
+        return WorkerFailure("oom", "The kernel ended the worker because memory ran out.")
     last_words = "\n".join([line for line in output.splitlines() if not STACK_FRAME.match(line)][-LAST_WORDS:])
     if OUT_OF_MEMORY.search(last_words) or JETSON_REFUSAL.search(last_words):
-        return "oom", "The worker ran out of memory and ended."
+        return WorkerFailure("oom", "The worker ran out of memory and ended.")
     if code is not None and code < 0:
-        return "failed", f"The worker was ended by a signal: {signal.strsignal(-code)}."
-    return "failed", f"The worker ended with exit status {code}."
+        return WorkerFailure("failed", f"The worker was ended by a signal: {signal.strsignal(-code)}.")
+    return WorkerFailure("failed", f"The worker ended with exit status {code}.")
+
+
+def with_output(failure: WorkerFailure, output: str, kernel_killed: bool) -> WorkerFailure:
+    """Adds what only the parent can see. `kernel_killed`: `kernel_kills` has grown meanwhile."""
+    refused = COLMAP_REFUSAL.search(output) or (JETSON_REFUSAL.search(output) and FROM_CUDA.search(failure.message))
+    short = failure.status == "failed" and (refused or (kernel_killed and CHILD_KILLED.search(failure.message)))
+    return replace(failure, status="oom" if short else failure.status, details=output + failure.details)
+
+
+def _in_our_words(error: BaseException) -> bool:
+    """Whether matchbench raised it, and quotes no other exception."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = bool(frames) and Path(frames[-1].filename).is_relative_to(PACKAGE)
+    return isinstance(error, UserError) and ours and not any(str(e) in str(error) for e in [error.__cause__] if e)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

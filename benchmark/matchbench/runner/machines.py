@@ -1,21 +1,24 @@
 """Where work runs: this machine, or a cluster's like workers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
-
-import psutil
 
 from matchbench.errors import UserError
 from matchbench.matchers import catalogue
 from matchbench.matchers.catalogue import Ready
 from matchbench.meters import builds, cuda
+from matchbench.meters import machine as meters
+from matchbench.meters.free_memory import free_memory_gib
+from matchbench.meters.lock import machine_lock
 from matchbench.meters.platform import detect_platform
 from matchbench.records.platform import Platform
 from matchbench.runner.accuracy.lanes import Lane, LocalLane
+from matchbench.runner.failures import WorkerFailure
 from matchbench.runner.options import Sweep
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.process import Worker
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, measure
 
 
@@ -27,6 +30,9 @@ class Machine(Protocol):
         """For each built-in matcher, what it still needs here: nothing if it is ready."""
 
     def resolve(self, spec: str) -> Ready: ...
+
+    def free_gib(self) -> dict[str, float]:
+        """The "host" and "gpu" memory that is free now."""
 
     def lanes(self) -> Sequence[Lane]: ...
 
@@ -54,15 +60,23 @@ class LocalMachine:
             with Worker(catalogue.ENVIRONMENT, self._sweep.timeout) as worker:
                 [ready] = worker.stream(_resolved, spec, self._sweep.weights)
         except WorkerFailure as failure:
-            raise UserError(f"Cannot use the matcher {spec}: {failure.reason}") from failure
+            raise UserError(f"Cannot use the matcher {spec}: {failure}") from failure
         return ready
 
+    def free_gib(self) -> dict[str, float]:
+        return free_memory_gib(meters.Machine(self.device))
+
     def lanes(self) -> Sequence[Lane]:
-        free_gib, gpu = psutil.virtual_memory().available / 2**30, cuda.find_gpu(self.device)
+        free_gib, gpu = self.free_gib()["host"], cuda.find_gpu(self.device)
         return [LocalLane(free_gib, gpu.uuid if gpu else "", self._sweep.timeout) for _ in range(self._sweep.parallel)]
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
         return measure(job, notify)
+
+
+def accuracy_lock(sweep: Sweep, notify: Callable[[str], None]) -> AbstractContextManager[None]:
+    """Keeps matching away from another run's timings. A cluster's workers take the lock themselves."""
+    return nullcontext() if sweep.cluster else machine_lock(exclusive=False, notify=notify)
 
 
 def _resolved(spec: str, weights: Path | None) -> Iterator[Ready]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from matchbench.matchers.catalogue import Ready
+from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
 from matchbench.runner.machines import Machine
 from matchbench.runner.options import Sweep
-from matchbench.study.schema import Matches, Origin, Scores, Slot, Unit
+from matchbench.study.schema import Matches, Origin, Scores
 from matchbench.study.store import Study
 from matchbench.tasks.manifest import Task
 
@@ -38,16 +38,6 @@ class ResourceWork:
     expected_s: float
 
 
-class Failure(NamedTuple):
-    slot: Slot
-    reason: str
-    details: str  # for the terminal only: it may hold local paths
-
-
-def kept_earlier(attempt: Unit) -> str:
-    return f"{attempt.origin.slot}: the earlier result is kept, since this attempt gave none. {attempt.reason}"
-
-
 @dataclass
 class Plan:
     study: Study
@@ -60,3 +50,7 @@ class Plan:
     accuracy: list[AccuracyWork] = field(default_factory=list)
     resources: list[ResourceWork] = field(default_factory=list)
     guessed: set[str] = field(default_factory=set)  # matchers whose durations rest on no measurement
+    run: int = 0  # the number that its units get
+    free_gib: dict[Machine, dict[str, float]] = field(default_factory=dict)  # when it was made
+    inputs: dict[str, Inputs] = field(default_factory=dict)  # of users' matchers, by name
+    changed: set[str] = field(default_factory=set)  # identities under which a matcher now behaves otherwise

@@ -8,16 +8,19 @@ from itertools import product
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
 from matchbench.matchers.catalogue import Ready, precisions_for
+from matchbench.runner.changes import find_change
 from matchbench.runner.choices import choose_matchers, choose_tasks
 from matchbench.runner.costs import SCORE_S, guessed_call_s, has_energy_sensor, measured_call_s
-from matchbench.runner.machines import Machine
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.machines import Machine, accuracy_lock
 from matchbench.runner.options import RESOLUTIONS, Sweep
 from matchbench.runner.pictures import check_images, views_in
 from matchbench.runner.plan import AccuracyWork, Plan, ResourceWork
 from matchbench.runner.reporter import Reporter
 from matchbench.runner.resources import expected_seconds
-from matchbench.study.results import Results, standing
-from matchbench.study.schema import Matches, Origin, Scores, Slot
+from matchbench.study.precedence import displaces, is_final, prevailing
+from matchbench.study.results import Results, one_for_each_row
+from matchbench.study.schema import Matches, Origin, Resources, Scores, Slot, Unit
 from matchbench.study.sealed import DamagedFile
 from matchbench.tasks.manifest import Reference, Task
 
@@ -27,17 +30,49 @@ def make_plan(results: Results, sweep: Sweep, machines: list[Machine], reporter:
     choose_tasks(plan, results)
     only_scoring = sweep.pose_estimator != Estimator() and not sweep.matchers and bool(results.matches)
     matchers = {} if only_scoring else {m: choose_matchers(plan, results, m, reporter) for m in machines}
-    # The rows that count are those of the matchers as they are now, which may be as they were two edits ago.
-    return _Planner(replace(results, matchers=results.matchers | plan.matchers), plan, reporter).make(matchers)
+    plan.run = 1 + max((unit.run for unit in results.stored_units), default=0)
+    plan.free_gib = {machine: machine.free_gib() for machine in machines}
+    failing = _check_users_matchers(plan, results, matchers, reporter)
+    redo = set(plan.matchers) if sweep.redo else failing
+    edited = {name: results.edited.get(info.identity) for name, info in results.matchers.items()}
+    for name, file in edited.items():
+        if file and name not in plan.matchers:
+            reporter.note(f"The rows of {name} are stale, and leave the tables: {file} has changed.")
+    # A matcher of this sweep counts as it is now, so undoing an edit brings its earlier rows back.
+    identities = {results.matchers[name].identity for name in edited if edited[name] and name not in plan.matchers}
+    current = replace(results.without(plan.changed | identities), matchers=results.matchers | plan.matchers, edited={})
+    return _Planner(current, plan, redo, reporter).make(matchers)
+
+
+def _check_users_matchers(
+    plan: Plan, results: Results, matchers: dict[Machine, list[Ready]], reporter: Reporter
+) -> set[str]:
+    """Notes in the plan which have changed. Returns those that now fail: another attempt will report why."""
+    failing = set()
+    for machine, matcher in ((each, matcher) for each, chosen in matchers.items() for matcher in chosen):
+        if matcher.inputs and matcher.info.identity not in plan.changed:
+            plan.inputs[matcher.info.name] = matcher.inputs
+            try:
+                with accuracy_lock(plan.sweep, reporter.note):
+                    change = find_change(plan, results, machine, matcher)
+            except WorkerFailure:
+                failing.add(matcher.info.name)
+                continue
+            if change:
+                plan.changed.add(matcher.info.identity)
+                reporter.note(f"The earlier rows of {matcher.info.name} are stale: {change}.")
+    return failing
 
 
 class _Planner:
-    def __init__(self, results: Results, plan: Plan, reporter: Reporter) -> None:
+    def __init__(self, results: Results, plan: Plan, redo: set[str], reporter: Reporter) -> None:
+        self.redo = redo  # names of matchers
         self.results, self.plan, self.sweep, self.reporter = results, plan, plan.sweep, reporter
         self.estimator = self.sweep.pose_estimator
         self.estimator_version = _estimator_version(self.estimator)
         self.scores = {unit.origin.slot: unit for unit in results.scores if unit.estimator == self.estimator}
         self.resources = {unit.origin.slot: unit for unit in results.resources}
+        self.stored = {unit.key: unit for unit in (*results.stored_scores, *results.stored_resources)}
         self.needed_views: dict[str, set[int]] = {}
         self.passed_over: set[str] = set()
         self.up_to_date: set[Slot] = set()  # accuracy rows
@@ -76,8 +111,8 @@ class _Planner:
         for task in self.plan.tasks.values():
             blank = self._blank(task, _origin(task, task.pairs_digest, machine, matcher, resolution, precision))
             stored, row = self.results.matches.get(blank.origin.key()), self.scores.get(blank.origin.slot)
-            if stored and stored.settled and not self.sweep.redo and self._intact(stored):
-                if row and row.key == blank.key:
+            if stored and self._is_done(stored, machine) and self._intact(stored):
+                if self._stands(blank.key, row):
                     self.up_to_date.add(blank.origin.slot)
                     continue
                 if stored.whole:
@@ -92,25 +127,27 @@ class _Planner:
         sweep, known = self.sweep, self.results.matchers
         names = {*self.plan.matchers, *sweep.matchers} if sweep.matchers else known
         covered = {*self.up_to_date, *(work.blank.origin.slot for work in self.plan.accuracy)}
-        for stored in sorted(self.results.matches.values(), key=standing, reverse=True):
+
+        def wanted(stored: Matches) -> bool:
             origin, task = stored.origin, self.plan.tasks.get(stored.origin.task)
-            if (
-                task
+            return (
+                task is not None
                 and origin.slot not in covered
                 and origin.pairs_digest == task.pairs_digest
                 and origin.matcher in names
                 and origin.matcher_identity == known[origin.matcher].identity
                 and origin.resolution in (sweep.resolutions or [origin.resolution])
                 and origin.precision in ("native", *(sweep.precisions or [origin.precision]))
-            ):
-                covered.add(origin.slot)
-                row = self.scores.get(origin.slot)
-                if row and not sweep.redo and (row.origin == origin or standing(row) >= standing(stored)):
-                    self.up_to_date.add(origin.slot)
-                elif not stored.whole:
-                    self.passed_over.add(task.name)
-                elif self._intact(stored):
-                    self._add_scoring(task, stored)
+            )
+
+        for stored in one_for_each_row(filter(wanted, self.results.matches.values()), lambda unit: unit.origin.slot):
+            origin, row = stored.origin, self.scores.get(stored.origin.slot)
+            if row and not sweep.redo and (row.origin == origin or prevailing([stored, row]) is row):
+                self.up_to_date.add(origin.slot)
+            elif not stored.whole:
+                self.passed_over.add(origin.task)
+            elif self._intact(stored):
+                self._add_scoring(self.plan.tasks[origin.task], stored)
 
     def _add_scoring(self, task: Task, stored: Matches) -> None:
         if self._has_poses(task):
@@ -121,17 +158,24 @@ class _Planner:
         for task in self.plan.tasks.values():
             origin = _origin(task, task.resource_digest, machine, matcher, resolution, precision)
             row = self.resources.get(origin.slot)
-            if row and row.settled:
-                outranked = self.sweep.quick and row.protocol == "full"  # a quick row would never be shown
-                if outranked or (row.key == origin.key(self.sweep.protocol) and not self.sweep.redo):
-                    self.resources_up_to_date = True
-                    continue
+            best_case = Resources(origin=origin, protocol=self.sweep.protocol)
+            done = self._stands(best_case.key, row) and self._is_done(self.stored[best_case.key], machine)
+            if done or not displaces(best_case, row):
+                self.resources_up_to_date = True
+                continue
             if self._has_images(task, views_in(task, task.resource_pairs)):
                 origins.append(origin)
         if origins:
             call_s, energy = self._call_s(machine, matcher, resolution), has_energy_sensor(machine.platform)
             expected_s = expected_seconds(self.sweep.protocol, len(origins), call_s, energy)
             self.plan.resources.append(ResourceWork(machine, matcher, origins, expected_s))
+
+    def _is_done(self, unit: Unit, machine: Machine) -> bool:
+        return unit.origin.matcher not in self.redo and is_final(unit, self.plan.free_gib[machine])
+
+    def _stands(self, key: str, row: Unit | None) -> bool:
+        """Whether the unit with this key is the table's row, or has lost to a better one."""
+        return key in self.stored and row is not None and (row.key == key or not displaces(self.stored[key], row))
 
     def _blank(self, task: Task, origin: Origin) -> Scores:
         return Scores(

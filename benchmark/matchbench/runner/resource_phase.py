@@ -5,14 +5,15 @@ from contextlib import ExitStack
 
 from matchbench.runner.machines import Machine
 from matchbench.runner.pictures import Pictures, resized_pictures, views_in
-from matchbench.runner.plan import Failure, Plan, ResourceWork, kept_earlier
+from matchbench.runner.plan import Plan, ResourceWork
+from matchbench.runner.recorder import Recorder
 from matchbench.runner.reporter import Reporter
 from matchbench.runner.resources import ResourceJob, ResourcePair
 from matchbench.study.schema import Resources
 from matchbench.tasks.manifest import Reference, Task
 
 
-def run_resources(plan: Plan, reporter: Reporter) -> list[Failure]:
+def run_resources(plan: Plan, recorder: Recorder, reporter: Reporter) -> None:
     origins = [origin for work in plan.resources for origin in work.origins]
     with ExitStack() as stack:
         pictures = {}
@@ -24,18 +25,22 @@ def run_resources(plan: Plan, reporter: Reporter) -> list[Failure]:
             )
         reporter.start("Resources", sum(work.expected_s for work in plan.resources))
 
-        def measure_on(machine: Machine) -> list[Failure]:
-            mine = [work for work in plan.resources if work.machine is machine]
-            return [failure for work in mine for failure in _measure(plan, work, pictures, reporter)]
+        def measure_on(machine: Machine) -> None:
+            for work in plan.resources:
+                if work.machine is machine:
+                    _measure(plan, work, pictures, recorder, reporter)
 
         if len(plan.machines) == 1:  # in this thread, so that Ctrl-C reaches it
-            return measure_on(plan.machines[0])
+            measure_on(plan.machines[0])
+            return
         pool = ThreadPoolExecutor(len(plan.machines))
         stack.callback(pool.shutdown, wait=False)  # closing the cluster's client ends its threads
-        return [failure for failures in pool.map(measure_on, plan.machines) for failure in failures]
+        list(pool.map(measure_on, plan.machines))
 
 
-def _measure(plan: Plan, work: ResourceWork, pictures: dict[str, Pictures], reporter: Reporter) -> list[Failure]:
+def _measure(
+    plan: Plan, work: ResourceWork, pictures: dict[str, Pictures], recorder: Recorder, reporter: Reporter
+) -> None:
     origins, first, sweep = {origin.task: origin for origin in work.origins}, work.origins[0], plan.sweep
     reporter.working_on(f"{first.matcher} {first.resolution} px {first.precision}")
     job = ResourceJob(
@@ -48,21 +53,19 @@ def _measure(plan: Plan, work: ResourceWork, pictures: dict[str, Pictures], repo
         max_ms=sweep.max_ms,
         timeout_s=sweep.timeout,
     )
-    outcomes = work.machine.measure(job, reporter.note)
-    for outcome in outcomes:
+    for outcome in work.machine.measure(job, reporter.note):
+        recorder.note_opened(work.matcher, outcome.opened)
         unit = Resources(
             origin=origins[outcome.task],
             protocol=sweep.protocol,
-            status=outcome.status,
-            reason=outcome.reason,
             observed=outcome.observed,
             measurement=outcome.measurement,
             conditions=work.machine.platform.settings | work.machine.platform.software,
         )
-        if not plan.study.put_unit(unit):
-            reporter.note(kept_earlier(unit))
+        if outcome.failure:
+            unit = unit.model_copy(update=recorder.failed(unit.origin, outcome.failure, work.machine))
+        recorder.store(unit)
     reporter.advance(work.expected_s)
-    return [Failure(origins[o.task].slot, o.reason, o.details) for o in outcomes if o.status == "failed"]
 
 
 def _pairs(task: Task, pictures: Pictures, resolution: int) -> list[ResourcePair]:

@@ -9,14 +9,15 @@ from pathlib import Path
 from matchbench.runner.accuracy.phase import run_accuracy
 from matchbench.runner.machines import LocalMachine, Machine
 from matchbench.runner.options import Sweep
-from matchbench.runner.plan import Failure, Plan
+from matchbench.runner.plan import Plan
 from matchbench.runner.planner import make_plan
+from matchbench.runner.recorder import Failure, Recorder
 from matchbench.runner.reporter import Reporter
 from matchbench.runner.resource_phase import run_resources
 from matchbench.study.results import Results, load_results
 from matchbench.study.store import Study
 from matchbench.study.tables import write_tables
-from matchbench.study.upkeep import drop_unused_points, set_aside
+from matchbench.study.upkeep import drop_unused_points, retire, set_aside
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,22 @@ def run_sweep(study: str | Path, sweep: Sweep, reporter: Reporter | None = None)
         for damaged in results.damaged:
             reporter.note(set_aside(store, damaged))
         plan = make_plan(results, sweep, machines, reporter)
+        for identity in plan.changed:
+            reporter.note(f"The stale results are kept in {retire(results, identity)}.")
         _record_participants(plan, results)
         shutil.rmtree(store.work / "pictures", ignore_errors=True)
-        failures = []
+        recorder = Recorder(plan, reporter)
         try:
             if plan.accuracy:
-                failures += run_accuracy(plan, reporter)
+                run_accuracy(plan, recorder, reporter)
             if plan.resources:
-                failures += run_resources(plan, reporter)
+                run_resources(plan, recorder, reporter)
         finally:
             results = load_results(store)
             write_tables(results)
         drop_unused_points(results)
         shutil.rmtree(store.work / "pictures", ignore_errors=True)
-    return Outcome(plan, results, failures)
+    return Outcome(plan, results, recorder.failures)
 
 
 @contextmanager
@@ -76,6 +79,12 @@ def _record_participants(plan: Plan, results: Results) -> None:
     for matcher in plan.matchers.values():
         if results.matchers.get(matcher.name) != matcher:
             plan.study.put(matcher)
+    for name, inputs in plan.inputs.items():
+        matcher, known = plan.matchers[name], plan.study.inputs(plan.matchers[name])
+        if known and known.file == inputs.file and matcher.identity not in plan.changed and not known.changed_files():
+            inputs = inputs.model_copy(update={"files": known.files | inputs.files})
+        if inputs != known:
+            plan.study.set_inputs(matcher, inputs)
     measured = [work.machine for work in plan.resources]  # the record describes a platform's latest measurement
     for machine in plan.machines:
         if machine in measured or (plan.matchers and machine.platform.name not in results.platforms):

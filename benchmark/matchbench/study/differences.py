@@ -14,12 +14,12 @@ def difference(a: N, b: N) -> str | None:
     if isinstance(a, Task) and isinstance(b, Task):
         unlike = _of_tasks(a, b)
         return unlike and f"the task {a.name!r} {unlike}. Import one of them under another name."
-    if a.identity == b.identity:
+    if a.is_same(b) if isinstance(a, MatcherInfo) else a.identity == b.identity:
         return None
     if isinstance(a, Platform):
         unlike = _of_values(a.hardware | {"device": a.device}, b.hardware | {"device": b.device})
         return f"the platform {a.name!r} differs in {unlike}. Measure under another --platform name."
-    return f"the matcher {a.name!r} differs in {_of_values(_traits(a), _traits(b))}."
+    return f"the matcher {a.name!r} differs in {_of_values(_traits(a), _traits(b)) or 'a withheld setting'}."
 
 
 def _of_tasks(a: Task, b: Task) -> str | None:

@@ -11,9 +11,10 @@ from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.differences import N, difference
 from matchbench.study.folder import MARKER
+from matchbench.study.precedence import displaces
 from matchbench.study.reduction import STAGING_PREFIX, private_tasks, reduced_copy, withdraw_private
 from matchbench.study.repair import repaired, sound_copies
-from matchbench.study.results import Results, load_results, load_sound_results, standing
+from matchbench.study.results import Results, load_results, load_sound_results
 from matchbench.study.schema import Matches, Resources, Scores, Slot, Unit
 from matchbench.study.staging import staging
 from matchbench.study.store import Stored, Study
@@ -125,14 +126,14 @@ def _take(union: _Union, results: Results, unit: Scores | Resources) -> Study | 
     """Adds a row to the union, or returns the earlier study that has another result for it."""
     study, key = results.study, unit.origin.key()
     held, holder = union.rows.get(_row(unit), (None, None))
-    if held and held.settled and unit.settled and _figures(held) != _figures(unit):
+    wanted = not held or not displaces(held, unit)  # studies have no order in time, so only a better unit wins
+    if held and not wanted and displaces(unit, held) and unit.settled and _figures(held) != _figures(unit):
         return holder
-    wanted = not held or unit.settled > held.settled
     if isinstance(unit, Scores) and (matches := results.matches.get(key)):
         rival, rival_holder = union.matches.get(key, (None, None))
-        if rival and rival.settled and matches.points != rival.points:  # scores must not outlive their matches
-            return rival_holder if wanted and unit.settled else None
-        if (wanted or rival) and (not rival or (matches.settled, matches.whole) > (rival.settled, rival.whole)):
+        if rival and rival.points and matches.points != rival.points:  # scores must not outlive their matches
+            return rival_holder if wanted and unit.status == "ok" else None
+        if (not displaces(rival, matches) or (matches.file and matches.whole > rival.whole)) if rival else wanted:
             union.matches[key] = matches, study
     if wanted:
         union.rows[_row(unit)] = unit, study
@@ -170,6 +171,9 @@ def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: St
     for record, study in records:
         if study is not target or not target.path_of(record).exists():
             target.put(record)
+    for matcher, study in union.matchers.values():
+        if target.kind == "working" and not target.inputs(matcher) and (inputs := study.inputs(matcher)):
+            target.set_inputs(matcher, inputs)
     for key, (matches, study) in union.matches.items():
         copied = copy_points(matches, points[key], target)
         if study is not target or copied != matches:
@@ -179,5 +183,5 @@ def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: St
             target.put(unit)
     for shown in load_results(target).rows:  # a newer row that lost by --prefer-first would hide the chosen one
         chosen, _ = union.rows.get(_row(shown), (shown, target))
-        if standing(shown) > standing(chosen):
+        if shown.key != chosen.key and displaces(chosen, shown):
             target.path_of(shown).unlink()

@@ -1,15 +1,17 @@
 """Reads a study, and picks the units that are current."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from itertools import groupby
+from typing import Any, Self, TypeVar
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.points import read_points
+from matchbench.study.precedence import prevailing
 from matchbench.study.schema import Matches, Resources, Scores, Unit
 from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import NAMED_FOLDERS, Stored, Study
@@ -31,20 +33,36 @@ class Results:
     stored_scores: list[Scores]  # stale ones included
     stored_resources: list[Resources]
     damaged: list[DamagedFile]
+    edited: dict[str, str] = field(default_factory=dict)  # by a matcher's identity, a file that changed since it ran
 
     @cached_property
     def scores(self) -> list[Scores]:
         """One for each row of the accuracy table."""
-        return _best(filter(self._current, self.stored_scores), lambda unit: (unit.origin.slot, unit.estimator.label))
+        return one_for_each_row(
+            filter(self._current, self.stored_scores), lambda unit: (unit.origin.slot, unit.estimator.label)
+        )
 
     @cached_property
     def resources(self) -> list[Resources]:
         """One for each row of the resources table."""
-        return _best(filter(self._current, self.stored_resources), lambda unit: (unit.origin.slot,))
+        return one_for_each_row(filter(self._current, self.stored_resources), lambda unit: (unit.origin.slot,))
 
     @property
     def rows(self) -> list[Scores | Resources]:
         return [*self.scores, *self.resources]
+
+    @property
+    def stored_units(self) -> list[Unit]:
+        return [*self.matches.values(), *self.stored_scores, *self.stored_resources]
+
+    def without(self, identities: Collection[str]) -> Self:
+        """As if these matchers had never run."""
+        return replace(
+            self,
+            matches={key: u for key, u in self.matches.items() if u.origin.matcher_identity not in identities},
+            stored_scores=[u for u in self.stored_scores if u.origin.matcher_identity not in identities],
+            stored_resources=[u for u in self.stored_resources if u.origin.matcher_identity not in identities],
+        )
 
     def points(self, scores: Scores, pairs: Iterable[int]) -> Iterator[tuple[int, Floats]]:
         """The scored correspondences of those `pairs` that the study keeps: N x 4, at the evaluation resolution."""
@@ -55,7 +73,7 @@ class Results:
     def _current(self, unit: Scores | Resources) -> bool:
         origin, task = unit.origin, self.tasks.get(unit.origin.task)
         matcher, platform = self.matchers.get(origin.matcher), self.platforms.get(origin.platform)
-        if not (task and matcher and platform):
+        if not (task and matcher and platform) or matcher.identity in self.edited:
             return False
         if (origin.matcher_identity, origin.platform_identity) != (matcher.identity, platform.identity):
             return False
@@ -84,15 +102,18 @@ def read_all(study: Study, kind: type[S], damaged: list[DamagedFile]) -> list[S]
 
 def load_results(study: Study) -> Results:
     damaged: list[DamagedFile] = []
+    matchers = {matcher.name: matcher for matcher in read_all(study, MatcherInfo, damaged)}
+    inputs = {matcher.identity: study.inputs(matcher) for matcher in matchers.values()}
     return Results(
         study=study,
         tasks={task.name: task for task in sorted(read_all(study, Task, damaged), key=lambda task: task.name)},
-        matchers={matcher.name: matcher for matcher in read_all(study, MatcherInfo, damaged)},
+        matchers=matchers,
         platforms={platform.name: platform for platform in read_all(study, Platform, damaged)},
         matches={unit.key: unit for unit in read_all(study, Matches, damaged)},
         stored_scores=read_all(study, Scores, damaged),
         stored_resources=read_all(study, Resources, damaged),
         damaged=damaged,
+        edited={identity: file for identity, read in inputs.items() if read for file in read.changed_files()},
     )
 
 
@@ -107,9 +128,8 @@ def load_sound_results(study: Study) -> Results:
 
 def lost_records(results: Results) -> Iterator[str]:
     """A sentence for each task, matcher or platform that a unit names and the study does not describe."""
-    units: list[Unit] = [*results.matches.values(), *results.stored_scores, *results.stored_resources]
     for kind, known in (("task", results.tasks), ("matcher", results.matchers), ("platform", results.platforms)):
-        for name in sorted({getattr(unit.origin, kind) for unit in units} - known.keys()):
+        for name in sorted({getattr(unit.origin, kind) for unit in results.stored_units} - known.keys()):
             yield f"{results.study.name} has results for the {kind} {name!r}, but no record of it in {kind}s/."
 
 
@@ -118,11 +138,5 @@ def check_records(results: Results) -> None:
         raise UserError(f"{fault} Copy the whole study, or run that work again.")
 
 
-def standing(unit: Unit) -> tuple[bool, bool, float]:
-    """Orders the units that compete for one row: a result before none, full before quick, then the newest."""
-    quick = isinstance(unit, Resources) and unit.protocol == "quick"
-    return unit.settled, not quick, unit.created.timestamp()
-
-
-def _best(units: Iterable[U], row: Callable[[U], tuple[Hashable, ...]]) -> list[U]:
-    return sorted({row(unit): unit for unit in sorted(units, key=standing)}.values(), key=row)
+def one_for_each_row(units: Iterable[U], row: Callable[[U], tuple[Any, ...]]) -> list[U]:
+    return [prevailing(rivals) for _, rivals in groupby(sorted(units, key=row), key=row)]

@@ -9,11 +9,12 @@ from pydantic import AwareDatetime, Field, model_validator
 from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
-from matchbench.records.base import Count, Name, Record, Sha256, Status
+from matchbench.records.base import Amount, Count, Name, Record, Sha256, Status
 from matchbench.records.matcher import Observed
 from matchbench.records.measurement import Measurement, ProtocolName
 
 FORMAT = 1
+NOTABLE_DROPPED = 0.1  # share of all correspondences
 MIN_RESOLUTION, MAX_RESOLUTION = 16, 8192
 Degrees = Annotated[float, Field(ge=0)]  # infinite for a failed pair
 
@@ -49,7 +50,8 @@ class Origin(Record):
         return Slot(self.task, self.matcher, self.resolution, self.precision, self.platform)
 
     def key(self, *more: object) -> str:
-        return digest(self.model_dump(), *more)[:32]
+        """A field at its default is left out, so that adding one keeps the keys of stored units."""
+        return digest(self.model_dump(exclude_defaults=True), *more)[:32]
 
 
 class Unit(Record):
@@ -60,6 +62,8 @@ class Unit(Record):
     reason: str = ""
     observed: Observed | None = None
     created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    run: Count = 0  # counts the runs of a study, which a clock cannot be trusted to order
+    free_gib: dict[str, Amount] = {}  # "host" and "gpu" memory that was free, where it ran out
 
     @property
     def key(self) -> str:
@@ -70,6 +74,10 @@ class Unit(Record):
         """Out of memory and unsupported are results. The next run tries the rest again."""
         return self.status not in ("failed", "not_measured")
 
+    @property
+    def disturbed(self) -> bool:
+        return False
+
 
 class Matches(Unit):
     """The correspondences of every pair, which lie in `points/<file>.npz`."""
@@ -77,6 +85,7 @@ class Matches(Unit):
     folder = "matches"
 
     threads: int = 1  # of each matcher call
+    repeatable: bool = True  # whether a pair that was matched twice gave the same correspondences
     dropped: tuple[Count, ...] = ()  # for each pair, rows that were not finite or lay outside the images
     points: Sha256 | None = None  # of the file with all pairs
     file: Sha256 | None = None  # the same, or in an export that of a file with some of them
@@ -95,6 +104,7 @@ class Scores(Unit):
     estimator_version: str
     reference_digest: Sha256
     points: Sha256 | None = None  # the correspondences that were scored
+    repeatable: bool = True
     matches: tuple[Count, ...] = ()
     dropped: tuple[Count, ...] = ()
     correct: tuple[Count, ...] = ()
@@ -120,6 +130,21 @@ class Scores(Unit):
         errors: Floats = np.maximum(self.rotation_error, self.translation_error)
         return errors
 
+    @property
+    def warnings(self) -> str:
+        sentences = []
+        if not self.repeatable:
+            sentences.append(
+                "The matcher is not repeatable: a pair matched twice gave other correspondences, so it has state or "
+                "a random generator of its own, and this row is one draw."
+            )
+        if (share := sum(self.dropped) / max(1, sum(self.dropped) + sum(self.matches))) > NOTABLE_DROPPED:
+            sentences.append(
+                f"{share:.0%} of the correspondences were dropped, as they were not finite or lay outside the images. "
+                "Points must be (x, y) in the pixels of the images that the matcher is given."
+            )
+        return " ".join(sentences)
+
 
 class Resources(Unit):
     folder = "resources"
@@ -131,3 +156,7 @@ class Resources(Unit):
     @property
     def key(self) -> str:
         return self.origin.key(self.protocol)
+
+    @property
+    def disturbed(self) -> bool:
+        return self.measurement.figures.disturbed

@@ -15,10 +15,13 @@ from matchbench.errors import UserError
 from matchbench.files import TEMPORARY_SUFFIX, copy_atomic, has_hash, replacing, sha256_file, slug
 from matchbench.geometry.arrays import Floats
 from matchbench.records.base import Record
+from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.folder import MARKER, Kind, check_outside_studies, infer_kind, read_kind, write_kind
+from matchbench.study.migrations import migrated
 from matchbench.study.points import write_points
+from matchbench.study.precedence import displaces
 from matchbench.study.schema import Matches, Unit
 from matchbench.study.sealed import DamagedFile, R, read_sealed, write_sealed
 from matchbench.tasks.manifest import Reference, Task, View, Withheld
@@ -95,7 +98,7 @@ class Study:
 
     def read(self, path: Path, kind: type[R]) -> R:
         """A record, with what `local/` holds of it."""
-        record = read_sealed(path, kind)
+        record = migrated(read_sealed(path, kind))
         if isinstance(record, Task) and isinstance(record.reference, Withheld) and self._uses_local:
             with suppress(DamagedFile):  # or absent; importing the task again brings it back
                 return cast(R, record.restored(read_sealed(self._local_path(path), Task)))
@@ -117,8 +120,7 @@ class Study:
     def put_unit(self, unit: Unit) -> bool:
         """Stores a unit, unless the same work has a better outcome here already. Returns whether it did."""
         with suppress(DamagedFile):
-            held = read_sealed(self.path_of(unit), type(unit))
-            if (held.status == "ok", held.settled) > (unit.status == "ok", unit.settled):
+            if not displaces(unit, self.read(self.path_of(unit), type(unit))):
                 return False
         self.put(unit)
         return True
@@ -167,6 +169,16 @@ class Study:
         beside = Path(os.path.normpath(self.root.resolve() / location.relative))
         return beside if beside.is_dir() and not Path(location.absolute).is_dir() else Path(location.absolute)
 
+    def set_inputs(self, matcher: MatcherInfo, inputs: Inputs) -> None:
+        self._record_kind()
+        write_sealed(self._inputs_path(matcher), inputs)
+
+    def inputs(self, matcher: MatcherInfo) -> Inputs | None:
+        """What a user's matcher read when it last ran on this machine."""
+        with suppress(DamagedFile):  # or absent; the next run of the matcher writes it
+            return read_sealed(self._inputs_path(matcher), Inputs) if self._uses_local else None
+        return None
+
     def bundled_path(self, view: View) -> Path:
         return self.root / "images" / view.sha256
 
@@ -194,6 +206,9 @@ class Study:
 
     def _is_local(self, sha256: str | None) -> bool:
         return sha256 is not None and self.points_path(sha256).parent != self.root / "points"
+
+    def _inputs_path(self, matcher: MatcherInfo) -> Path:
+        return self.root / "local" / "inputs" / f"{matcher.identity}.json"
 
     def _location_path(self, task: str) -> Path:
         return self.root / "local" / f"{slug(task)}.json"

@@ -26,7 +26,7 @@ def build_tables(results: Results) -> dict[str, pd.DataFrame]:
     """The rows of `accuracy` and `resources` follow `results.scores` and `results.resources`."""
     accuracy = _frame(
         (_accuracy_row(results, unit) for unit in results.scores),
-        [*ACCURACY_KEY, "status", "pairs", *SUMMARIES, "median_matches", "device", *PROVENANCE],
+        [*ACCURACY_KEY, "status", "pairs", *SUMMARIES, "median_matches", "device", "warnings", *PROVENANCE],
     )
     resources = _frame(
         (_resources_row(results, unit) for unit in results.resources),
@@ -88,7 +88,7 @@ def _common(results: Results, unit: Unit) -> dict[str, Any]:
 
 
 def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
-    row = _common(results, unit) | {"estimator": unit.estimator.label}
+    row = _common(results, unit) | {"estimator": unit.estimator.label, "warnings": unit.warnings}
     if unit.status == "ok":
         errors = unit.pose_error
         row |= {"pairs": len(errors), "median_matches": np.median(unit.matches)}
@@ -123,6 +123,8 @@ def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     def dtype(column: str) -> str:
         if column in COUNTS:
             return "Int64"
+        if column == "disturbed":
+            return "bool"
         return "float64" if column in SUMMARIES or column.endswith(("_ms", "_gib", "_j", "_matches")) else "string"
 
     return pd.DataFrame(list(rows), columns=columns).astype({column: dtype(column) for column in columns})

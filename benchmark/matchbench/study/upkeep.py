@@ -1,10 +1,11 @@
 """Checks a study's hashes, and clears what is damaged or no longer used."""
 
 import re
+import uuid
 from pathlib import Path
 
 from matchbench.errors import UserError
-from matchbench.files import has_hash
+from matchbench.files import copy_atomic, has_hash
 from matchbench.study.points import read_points
 from matchbench.study.previews import stored_pictures
 from matchbench.study.results import Results, load_results, lost_records
@@ -21,6 +22,18 @@ def set_aside(study: Study, damaged: DamagedFile) -> str:
     (study.root / "damaged").mkdir(exist_ok=True)
     damaged.path.replace(study.root / "damaged" / f"{folder}-{damaged.path.name}")
     return f"{damaged} It is moved to {study.root / 'damaged'}."
+
+
+def retire(results: Results, identity: str) -> Path:
+    """Moves the units of a matcher that no longer behaves as it did out of the way, and returns where to."""
+    study, units = results.study, [unit for unit in results.stored_units if unit.origin.matcher_identity == identity]
+    folder = study.root / "local" / "stale" / f"{identity[:12]}-{uuid.uuid4().hex[:6]}"
+    for unit in reversed(units):  # the rows go first, so that an interruption leaves none without its matches
+        if isinstance(unit, Matches) and unit.file and study.points_path(unit.file).exists():
+            copy_atomic(study.points_path(unit.file), folder / "points" / f"{unit.file}.npz")  # others may share it
+        (folder / unit.folder).mkdir(parents=True, exist_ok=True)
+        study.path_of(unit).replace(folder / unit.folder / study.path_of(unit).name)
+    return folder
 
 
 def drop_unused_points(results: Results) -> None:

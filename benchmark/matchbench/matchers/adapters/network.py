@@ -81,7 +81,7 @@ def read_weights(path: Path, entry: str | None = None) -> Mapping[str, Tensor]:
         try:
             weights = torch.load(path, map_location="cpu", weights_only=True)
         except UnpicklingError as error:  # torch's own message advises running the code
-            raise UserError(f"{path} is not a checkpoint of plain tensors, so it was not loaded.") from error
+            raise UserError(f"{path.name} is not a checkpoint of plain tensors, so it was not loaded.") from error
     return {name.removeprefix("matcher."): tensor for name, tensor in weights.get(entry, weights).items()}
 
 

@@ -1,11 +1,14 @@
 """Divides a task's pairs, to bound the disk and memory that a run takes and to share it among lanes."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
+from matchbench.matchers.interface import Ready
 from matchbench.tasks.manifest import Task
 
 BLOCK_VIEWS = 256  # about 750 MB of resized pictures at the default resolutions
 BLOCK_PAIRS = 4096
+SHARE_PIXELS = 25 * 1024**2  # 25 pairs at 1024 px: enough work to be worth a fresh process
 
 
 def blocks(task: Task) -> Iterator[range]:
@@ -17,6 +20,13 @@ def blocks(task: Task) -> Iterator[range]:
             yield range(start, index)
             start, views = index, {pair.view0, pair.view1}
     yield range(start, len(task.pairs))
+
+
+def share_count(matcher: Ready, resolution: int, pairs: int, lane_gpus: Sequence[str]) -> int:
+    """A user's matcher may keep state, so which of its pairs share a process must not depend on the lanes."""
+    if not matcher.info.builtin:
+        return 1 if matcher.gpu else ceil(pairs * resolution**2 / SHARE_PIXELS)
+    return len(set(lane_gpus)) if matcher.gpu else len(lane_gpus)
 
 
 def shares(task: Task, pairs: Sequence[int], count: int, sparse: bool) -> list[list[int]]:

@@ -1,7 +1,7 @@
 """A lane runs one matching job at a time, and the dispatcher keeps all lanes busy."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -9,7 +9,8 @@ from matchbench.errors import UserError
 from matchbench.matchers.catalogue import ENVIRONMENT
 from matchbench.meters.cuda import only_visible
 from matchbench.runner.accuracy.matching import THREADS, Matched, MatchJob, match_pairs
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.process import Worker
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ACCURACY_ENVIRONMENT = {
@@ -110,7 +111,7 @@ class Dispatcher:
 
     def _serve(self, lane: Lane) -> None:
         try:
-            model = None
+            model: Hashable = None
             while order := self._take(lane, model):
                 if order.alone or order.job.model != model:
                     lane.rest()
@@ -150,7 +151,7 @@ class Dispatcher:
                     self._waiting.insert(0, Order(replace(order.job, pairs=rest), order.receiver, alone))
                 self._changed.notify_all()
 
-    def _take(self, lane: Lane, model: tuple[str, str] | None) -> Order | None:
+    def _take(self, lane: Lane, model: Hashable) -> Order | None:
         """The next order that fits beside those running, and for preference one that needs no new model."""
         with self._changed:
             while not self._error:

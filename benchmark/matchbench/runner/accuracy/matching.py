@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +12,16 @@ import numpy as np
 from matchbench.errors import TooSlow
 from matchbench.geometry.arrays import Floats
 from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.interface import Correspondences, same_points
+from matchbench.matchers.opened_files import watch_opened_files
 from matchbench.matchers.running import Running, load
 from matchbench.meters.cpu import usable_cores
+from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 from matchbench.runner.resources.session import FAR_SLOWER
 
 THREADS = 1  # of each matcher call: sums come out the same however many workers run
+SAMPLE_ROWS = 100
 
 
 class PairFiles(NamedTuple):
@@ -31,6 +35,10 @@ class Matched(NamedTuple):
     points: Floats
     dropped: int
     observed: Observed | None  # with the first pair of a task
+    # Only from a user's matcher:
+    sample: Floats | None = None  # some of the rows as it returned them, dropped ones included
+    repeatable: bool = True  # these two come with the last pair of a job
+    opened: OpenedFiles | None = None
 
 
 @dataclass(frozen=True)
@@ -42,18 +50,38 @@ class MatchJob:
     max_ms: float | None = None
 
     @property
-    def model(self) -> tuple[str, str]:
-        """Jobs that agree in this can share a worker."""
-        return self.matcher.spec, self.precision
+    def model(self) -> Hashable:
+        """Jobs that agree in this can share a worker. A user's matcher may keep state, so its jobs never do."""
+        return self.matcher.spec, self.precision, None if self.matcher.info.builtin else self.pairs
 
 
-_loaded: dict[tuple[str, str], Running] = {}
+_loaded: dict[Hashable, Running] = {}
 
 
 def match_pairs(job: MatchJob) -> Iterator[Matched]:
+    checked = not job.matcher.info.builtin
+    opened = watch_opened_files() if checked else {}
     if job.model not in _loaded:
         _loaded[job.model] = load(job.matcher, job.device.partition(":")[0], job.precision, THREADS)
     matcher = _loaded[job.model]
+    for position, (pair, observed, found) in enumerate(_match(matcher, job)):
+        sample = sample_of(found.returned) if checked else None
+        matched = Matched(pair, found.points, found.dropped, observed, sample)
+        if position == 0:
+            first = found.points
+        if checked and position == len(job.pairs) - 1:
+            [(_, _, again)] = _match(matcher, replace(job, pairs=job.pairs[:1], max_ms=None))
+            pictures = {str(path.absolute()) for _, *paths in job.pairs for path in paths}
+            own = {path: stamp for path, stamp in opened.items() if path not in pictures}
+            matched = matched._replace(repeatable=same_points(first, again.points), opened=own)
+        yield matched
+
+
+def sample_of(points: Floats) -> Floats:
+    return points[:: 1 + len(points) // SAMPLE_ROWS].copy()
+
+
+def _match(matcher: Running, job: MatchJob) -> Iterator[tuple[int, Observed | None, Correspondences]]:
     uses = Counter(path for _, *paths in job.pairs for path in paths)
     kept: dict[Path, Any] = {}
 
@@ -80,7 +108,7 @@ def match_pairs(job: MatchJob) -> Iterator[Matched]:
             found = matcher.match(np.load(path0), np.load(path1))
         if position == 0:  # a first call may import or read more
             job.matcher.require_unchanged()
-        yield Matched(pair, found.points, found.dropped, observed)
+        yield pair, observed, found
 
 
 def _refuse_if_slow(matcher: Running, files: PairFiles, max_ms: float) -> None:

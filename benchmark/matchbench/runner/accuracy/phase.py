@@ -2,44 +2,42 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 
-from matchbench.meters.lock import machine_lock
-from matchbench.runner.accuracy.batches import blocks, shares
-from matchbench.runner.accuracy.collector import Collector, ScoringPool, Workshop
+from matchbench.runner.accuracy.batches import blocks, share_count, shares
+from matchbench.runner.accuracy.collector import Collector, RunContext, ScoringPool
 from matchbench.runner.accuracy.journal import open_journal
 from matchbench.runner.accuracy.lanes import Dispatcher, Lane, Order
 from matchbench.runner.accuracy.matching import MatchJob, PairFiles
+from matchbench.runner.machines import accuracy_lock
 from matchbench.runner.pictures import Pictures, resized_pictures, views_in
-from matchbench.runner.plan import Failure, Plan
+from matchbench.runner.plan import Plan
+from matchbench.runner.recorder import Recorder
 from matchbench.runner.reporter import Reporter
 from matchbench.tasks.manifest import Task
 
 
-def run_accuracy(plan: Plan, reporter: Reporter) -> list[Failure]:
-    study, failures = plan.study, list[Failure]()
+def run_accuracy(plan: Plan, recorder: Recorder, reporter: Reporter) -> None:
+    study = plan.study
     lanes = plan.machines[0].lanes() if any(work.matcher for work in plan.accuracy) else []
     dispatcher = Dispatcher(lanes, reporter.note)
     journal_path = study.work / "journal.sqlite"
     with (
-        # A cluster's workers take the lock themselves, and one of them may share this machine.
-        nullcontext() if plan.sweep.cluster else machine_lock(exclusive=False, notify=reporter.note),
+        accuracy_lock(plan.sweep, reporter.note),
         open_journal(journal_path) as (journal, damaged),
         ScoringPool(plan.sweep.parallel) as pool,
     ):
         if damaged:
             reporter.note(f"{journal_path} is damaged, so the unfinished pairs in it are redone.")
         reporter.start("Accuracy", sum(work.expected_s for work in plan.accuracy))
-        workshop = Workshop(study, journal, pool, reporter, failures)
+        context = RunContext(plan, journal, pool, recorder, reporter)
         for task in {work.task.name: work.task for work in plan.accuracy}.values():
             reporter.working_on(task.name)
-            collectors = [Collector(work, workshop) for work in plan.accuracy if work.task is task]
+            collectors = [Collector(work, context) for work in plan.accuracy if work.task is task]
             missing = {collector: collector.resume() for collector in collectors}
             for block in blocks(task):
                 todo = {c: [p for p in block if p in pairs] for c, pairs in missing.items() if not c.failed}
                 with resized_pictures(study, task, plan.images[task.name], _wanted(task, todo)) as pictures:
                     dispatcher.run(_orders(plan, todo, pictures, lanes))
-    return failures
 
 
 def _wanted(task: Task, todo: dict[Collector, list[int]]) -> dict[int, set[int]]:
@@ -56,7 +54,7 @@ def _orders(plan: Plan, todo: dict[Collector, list[int]], pictures: Pictures, la
         task, matcher, origin = collector.work.task, collector.work.matcher, collector.work.blank.origin
         if not matcher:
             continue
-        count = len({lane.gpu for lane in lanes}) if matcher.gpu else len(lanes)
+        count = share_count(matcher, origin.resolution, len(todo[collector]), [lane.gpu for lane in lanes])
         for share in shares(task, todo[collector], count, matcher.sparse):
             files = tuple(PairFiles(pair, *pictures.of_pair(task.pairs[pair], origin.resolution)) for pair in share)
             job = MatchJob(matcher, origin.precision, plan.machines[0].device, files, plan.sweep.max_ms)

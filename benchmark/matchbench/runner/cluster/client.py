@@ -90,7 +90,7 @@ class _Node:
 class _RemoteLane:
     def __init__(self, node: _Node, parcels: dict[str, remote.Parcel]) -> None:
         self._node, self._parcels, self._interrupted = node, parcels, False
-        self.host, self.memory_gib, self.gpu = node.probe.host, node.probe.memory_gib, node.probe.gpu
+        self.host, self.memory_gib, self.gpu = node.probe.host, node.probe.free_gib["host"], node.probe.gpu
 
     def run(self, job: MatchJob) -> Iterator[Matched]:
         pictures: dict[Path, bytes] = {}
@@ -124,9 +124,10 @@ class _Platform:
         return {name: max(node.probe.needs[name] for node in self._nodes) for name in names}
 
     def resolve(self, spec: str) -> Ready:
-        parcel = remote.Parcel(spec, {})
+        parcel, inputs = remote.Parcel(spec, {}), None
         if needs_worker(spec) and not spec.startswith("vismatch:"):
-            parcel = remote.Parcel.of(LocalMachine(replace(self._sweep, device="cpu")).resolve(spec))
+            local = LocalMachine(replace(self._sweep, device="cpu")).resolve(spec)
+            parcel, inputs = remote.Parcel.of(local), local.inputs
         first, *others = self._on_each(remote.resolve, parcel)
         for other in others:
             if (other.info.identity, other.libraries) != (first.info.identity, first.libraries):
@@ -135,7 +136,12 @@ class _Platform:
                     f"({first.libraries} against {other.libraries}). Give them one environment."
                 )
         self._parcels[first.info.name] = parcel
-        return first
+        return replace(first, inputs=inputs)
+
+    def free_gib(self) -> dict[str, float]:
+        """The least among the workers, when the run began."""
+        free = [node.probe.free_gib for node in self._nodes]
+        return {kind: min(gib[kind] for gib in free if kind in gib) for kind in set().union(*free)}
 
     def lanes(self) -> Sequence[Lane]:
         return [_RemoteLane(node, self._parcels) for node in self._nodes for _ in range(node.threads)]

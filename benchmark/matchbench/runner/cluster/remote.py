@@ -16,9 +16,9 @@ from matchbench.matchers.catalogue import Ready
 from matchbench.meters.lock import machine_lock
 from matchbench.records.platform import Platform
 from matchbench.runner.accuracy.matching import Matched, MatchJob, PairFiles
+from matchbench.runner.failures import WorkerFailure
 from matchbench.runner.machines import LocalMachine
 from matchbench.runner.options import Sweep
-from matchbench.runner.process import WorkerFailure
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, ResourcePair
 
 SLICE_S = 30.0  # a matching call returns after this long, so that little is lost with a worker
@@ -43,15 +43,15 @@ class Probe(NamedTuple):
     platform: Platform
     device: str
     host: str
-    memory_gib: float
+    free_gib: dict[str, float]
     gpu: str
     needs: dict[str, str]
 
 
 def probe(sweep: Sweep) -> Probe:
     machine = LocalMachine(sweep)
-    lane = machine.lanes()[0]
-    return Probe(machine.platform, machine.device, socket.gethostname(), lane.memory_gib, lane.gpu, machine.survey())
+    gpu = machine.lanes()[0].gpu
+    return Probe(machine.platform, machine.device, socket.gethostname(), machine.free_gib(), gpu, machine.survey())
 
 
 def resolve(sweep: Sweep, parcel: Parcel) -> Ready:

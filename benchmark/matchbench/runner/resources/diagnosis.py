@@ -12,7 +12,8 @@ from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.host_memory import has_peak_counter
 from matchbench.meters.machine import Machine, Watch
 from matchbench.records.platform import Platform
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.process import Worker
 from matchbench.runner.resources.outcomes import is_busy
 from matchbench.runner.resources.supervisor import worker_environment
 
@@ -99,7 +100,12 @@ def _conditions(platform: Platform, machine: Machine) -> Iterator[Finding]:
             "warning", "Clocks", "Locked, which changes both runtime and energy.", "Reboot without jetson_clocks."
         )
     if limits := cpu.thread_limits():
-        yield Finding("warning", "Threads", limits, "Unset these variables to use every core.")
+        yield Finding(
+            "warning",
+            "Threads",
+            f"Limited by {limits}, which makes this another platform.",
+            "Unset these variables to use every core.",
+        )
     watch, others = Watch(machine), cpu.OtherLoad()
     time.sleep(LOOK_S)
     watch.check_clocks()
@@ -116,7 +122,7 @@ def _probe_in_worker(device: str) -> tuple[str, str] | None:
         with Worker(worker_environment(device), timeout_s=120) as worker:
             (problem,) = worker.stream(_probe_cupti)
     except WorkerFailure as failure:
-        return f"Starting CUPTI failed. {failure.reason}", "On a Jetson, run as root."
+        return f"Starting CUPTI failed. {failure}", "On a Jetson, run as root."
     return problem
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from matchbench.meters.energy import Sampler, Sensor
 from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.machine import Machine, Watch
+from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 from matchbench.runner.resources.job import Event, ResourceJob
 
@@ -22,6 +23,7 @@ class Findings:
         self.readings: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
         self.observed: dict[str, Observed] = {}
         self.estimator_ms: dict[str, dict[str, float]] = defaultdict(dict)
+        self.opened: OpenedFiles = {}
         self.used_gpu = False
         self.threads: int | None = None
         self.other_cores = 0.0
@@ -59,10 +61,11 @@ class Findings:
                 self.readings[task, index] |= readings
             case "unmeasured", _, (what, reason):
                 self.unmeasured.setdefault(what, reason)
-            case "timed", _, (used_gpu, threads, limits):
+            case "timed", _, (used_gpu, threads):
                 self.used_gpu, self.threads = used_gpu, threads
-                self.watch.warnings |= {limits} - {""}
                 self.watch.check_clocks()
+            case "opened", _, opened:
+                self.opened = opened
             case "load", _, cores:
                 self.other_cores = max(self.other_cores, cores)
             case "observed", task, observed:

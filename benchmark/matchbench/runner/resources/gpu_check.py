@@ -17,7 +17,8 @@ from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.machine import Machine
 from matchbench.meters.runtime import timed
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.process import Worker
 from matchbench.runner.resources.job import procedure
 from matchbench.runner.resources.outcomes import COUNTER_TOLERANCE
 from matchbench.runner.resources.supervisor import worker_environment
@@ -59,7 +60,7 @@ def check_gpu(device: str, records: Path) -> Iterator[Check]:
             with Worker(worker_environment(device), timeout_s=120) as worker:
                 verdict = check(worker)
         except (WorkerFailure, Unmeasurable) as failure:
-            verdict = "failed", failure.reason
+            verdict = "failed", str(failure)
         yield Check(name, *verdict)
 
 
@@ -105,7 +106,7 @@ def _check_exhaustion(in_torch: bool, worker: Worker) -> Verdict:
     try:
         list(worker.stream(_exhaust, in_torch))
     except WorkerFailure as failure:
-        return _result(failure.status == "oom"), f"Recorded as {failure.status}: {failure.reason[:80]}"
+        return _result(failure.status == "oom"), f"Recorded as {failure.status}: {str(failure)[:80]}"
     return "failed", "An impossible allocation succeeded."
 
 

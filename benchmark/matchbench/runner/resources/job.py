@@ -1,14 +1,16 @@
 """What a resource run is given and returns, and the two protocols."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from matchbench.geometry.scoring import PairGeometry
 from matchbench.matchers.catalogue import Ready
 from matchbench.records.base import Status
+from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 from matchbench.records.measurement import Measurement, Procedure, ProtocolName
+from matchbench.runner.failures import WorkerFailure
 
 PAIRS_PER_TASK = 4
 PROCESS_START_S = 0.5  # without a network to load
@@ -41,11 +43,18 @@ class ResourceJob:
 @dataclass(frozen=True)
 class ResourceOutcome:
     task: str
-    status: Status
-    reason: str
-    details: str  # a traceback and the worker's output, not for publication
-    observed: Observed | None
-    measurement: Measurement
+    measurement: Measurement = field(default_factory=Measurement)
+    observed: Observed | None = None
+    failure: WorkerFailure | None = None
+    opened: OpenedFiles = field(default_factory=dict)  # by a user's matcher
+
+    @property
+    def status(self) -> Status:
+        return self.failure.status if self.failure else "ok"
+
+    @property
+    def reason(self) -> str:
+        return self.failure.reason if self.failure else ""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from matchbench.meters.cpu import allowed_cores
 from matchbench.records.measurement import Figures, Measurement, PairReadings
+from matchbench.runner.failures import WorkerFailure
 from matchbench.runner.resources.findings import Findings
 from matchbench.runner.resources.job import ResourceOutcome
 
@@ -30,7 +31,7 @@ def is_busy(other_cores: float) -> bool:
 
 def _skipped(task: str, ms: float, max_ms: float | None) -> ResourceOutcome:
     reason = f"The quickest of its first calls took {ms:,.1f} ms, far above the limit of {max_ms:g} ms."
-    return ResourceOutcome(task, "not_measured", reason, "", None, Measurement(first_call_ms=ms))
+    return ResourceOutcome(task, Measurement(first_call_ms=ms), failure=WorkerFailure("not_measured", reason))
 
 
 def _measured(task: str, findings: Findings) -> ResourceOutcome:
@@ -44,12 +45,13 @@ def _measured(task: str, findings: Findings) -> ResourceOutcome:
         runtime_spread_ms=spread_ms,
         threads=findings.threads,
         warnings=" ".join(_warnings(pairs, findings, runtime_ms, spread_ms)),
+        disturbed=is_busy(findings.other_cores) or bool(findings.watch.disturbed_devices & {"cpu", observed.device}),
         **_memory(pairs, findings, observed.device),
         **_energy(pairs, findings, observed.device),
     )
     estimator_ms = findings.estimator_ms[task]
     measurement = Measurement(figures=figures, procedure=job.procedure, estimator_ms=estimator_ms, pairs=pairs)
-    return ResourceOutcome(task, "ok", "", "", observed, measurement)
+    return ResourceOutcome(task, measurement, observed, opened=findings.opened)
 
 
 def _memory(pairs: tuple[PairReadings, ...], findings: Findings, device: str) -> dict[str, Any]:

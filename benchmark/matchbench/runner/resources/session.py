@@ -13,11 +13,13 @@ import psutil
 
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator, EstimatorName
-from matchbench.matchers.interface import Image
+from matchbench.matchers.opened_files import watch_opened_files
 from matchbench.meters import cpu, cuda
 from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.host_memory import HostPeak
 from matchbench.meters.runtime import timed
+from matchbench.records.inputs import OpenedFiles
+from matchbench.runner.resources.call_images import CallImages
 from matchbench.runner.resources.job import Event, Goals, ResourceJob, ResourcePair
 
 FAR_SLOWER = 2.0  # than --max-ms
@@ -30,14 +32,16 @@ CHILD_ON_GPU = "The matcher works in another process, whose use of the GPU canno
 
 def run_session(job: ResourceJob, goals: Goals) -> Iterator[Event]:
     session = Session(job, goals)
+    since_idle = cpu.OtherLoad()  # the calls of a quick matcher are too short for the kernel's ticks
     yield from session.idle()
     others = cpu.OtherLoad()
     if not (yield from session.warm_up()):
         return
     yield from session.measure_pairs()
     if goals.runtime:
-        yield Event("timed", value=(session.contexts.used, _thread_count(), cpu.thread_limits()))
-        yield Event("load", value=others.cores())
+        yield Event("timed", value=(session.contexts.used, _thread_count()))
+        yield Event("load", value=max(others.cores(), since_idle.cores()))
+        yield Event("opened", value=session.opened_files())
     if session.gpu_memory:
         session.gpu_memory.stop()
     if goals.audit and (device := (yield from session.observe())) in goals.energy:
@@ -55,10 +59,16 @@ class Session:
 
         from matchbench.matchers.running import load  # the parent needs no OpenCV, and CUPTI has to start first
 
+        self._opened = {} if job.matcher.info.builtin else watch_opened_files()
+        self._images = CallImages(distinct=not job.matcher.info.builtin)
         self.running = load(job.matcher, job.device.partition(":")[0], job.precision)
         self._task = ""
         self._spoke_s = time.monotonic()
         self._points: dict[tuple[str, int], Floats] = {}
+
+    def opened_files(self) -> OpenedFiles:
+        pictures = {str(path.absolute()) for *_, pair in self._pairs() for path in (pair.image0, pair.image1)}
+        return {path: first for path, first in self._opened.items() if path not in pictures}
 
     def idle(self) -> Iterator[Event]:
         self.contexts.synchronise()
@@ -116,7 +126,7 @@ class Session:
         devices = set()
         for task, pairs in self.job.tasks.items():
             yield from self._turn_to(task, pairs[0])
-            observed = self.running.observe(*_load(pairs[0]))
+            observed = self.running.observe(*self._images.load(pairs[0]))
             if observed.device == "cuda" and not self.contexts.used:
                 if psutil.Process().children():
                     yield Event("unmeasured", value=("gpu", CHILD_ON_GPU))
@@ -133,14 +143,13 @@ class Session:
         others, match, synchronise = cpu.OtherLoad(), self.running.match_in_place, self.contexts.synchronise
         for task, index, pair in self._pairs():
             yield from self._turn_to(task, pair)
-            originals, images = _load(pair), _load(pair)
+            originals = self._images.originals(pair)
             self.running.seed(0)
-            match(*images)  # this also raises the clocks before the window opens
-            writes = not all(map(np.array_equal, originals, images))
+            match(*self._images.varied(originals))  # this also raises the clocks before the window opens
             synchronise()
             calls, start_s = 0, time.monotonic()
             while calls < self.steps.energy_min_calls or time.monotonic() - start_s < self.steps.energy_min_s:
-                match(*([image.copy() for image in originals] if writes else images))
+                match(*self._images.varied(originals))
                 synchronise()
                 calls += 1
                 yield from self._heartbeat()
@@ -182,12 +191,12 @@ class Session:
         if task != self._task:
             self._task = task
             yield Event("at", task)
-        image0, image1 = _load(pair)
+        image0, image1 = np.load(pair.image0), np.load(pair.image1)
         self.running.prepare(image0.shape, image1.shape)
 
     def _call(self, pair: ResourcePair) -> Generator[Event, None, tuple[Floats, float]]:
         self.running.seed(0)
-        result, ms = timed(self.running.match_in_place, self.contexts.synchronise, *_load(pair))
+        result, ms = timed(self.running.match_in_place, self.contexts.synchronise, *self._images.load(pair))
         yield from self._heartbeat()
         return result.points, ms
 
@@ -195,11 +204,6 @@ class Session:
         if time.monotonic() - self._spoke_s > HEARTBEAT_S:
             self._spoke_s = time.monotonic()
             yield Event("alive")
-
-
-def _load(pair: ResourcePair) -> tuple[Image, Image]:
-    """Anew for each call, since a matcher may write to its input."""
-    return np.load(pair.image0), np.load(pair.image1)
 
 
 def _settled(calls_ms: list[float]) -> bool:

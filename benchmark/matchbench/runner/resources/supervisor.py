@@ -1,17 +1,15 @@
 """Starts the measuring processes of one configuration, and answers for their failures."""
 
-import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 
 from matchbench.matchers.catalogue import ENVIRONMENT
-from matchbench.meters import cuda, gpu_memory
+from matchbench.meters import cpu, cuda, gpu_memory
 from matchbench.meters.host_memory import has_peak_counter
 from matchbench.meters.lock import machine_lock
 from matchbench.meters.machine import Machine
-from matchbench.records.measurement import Measurement
-from matchbench.runner.process import Worker, WorkerFailure
+from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.process import Worker
 from matchbench.runner.resources.findings import Findings
 from matchbench.runner.resources.job import Goals, ResourceJob, ResourceOutcome
 from matchbench.runner.resources.outcomes import outcomes_of
@@ -31,7 +29,7 @@ def measure(job: ResourceJob, notify: Callable[[str], None] = lambda message: No
 
 
 def worker_environment(device: str) -> dict[str, str | None]:
-    return {**dict.fromkeys(_dask_variables()), **ENVIRONMENT, **gpu_memory.ENVIRONMENT, **cuda.only_visible(device)}
+    return {**dict.fromkeys(cpu.dask_variables()), **ENVIRONMENT, **gpu_memory.ENVIRONMENT, **cuda.only_visible(device)}
 
 
 def _attempt(job: ResourceJob, machine: Machine) -> list[ResourceOutcome]:
@@ -48,7 +46,7 @@ def _attempt(job: ResourceJob, machine: Machine) -> list[ResourceOutcome]:
             _run_or_drop_cupti(job, goals, findings)
     except WorkerFailure as failure:
         tasks = [findings.task] if findings.task else job.tasks
-        return [ResourceOutcome(t, failure.status, failure.reason, failure.details, None, Measurement()) for t in tasks]
+        return [ResourceOutcome(task, failure=failure) for task in tasks]
     return outcomes_of(findings)
 
 
@@ -67,18 +65,3 @@ def _run(job: ResourceJob, goals: Goals, findings: Findings) -> None:
     with findings.listening(), Worker(worker_environment(job.device), job.timeout_s) as worker:
         for event in worker.stream(run_session, job, goals):
             findings.take(event)
-
-
-def _dask_variables() -> list[str]:
-    """Those that Dask's nanny exports, which would hold a matcher to one thread. None outside a Dask worker."""
-    if "distributed" not in sys.modules:
-        return []
-    import dask
-    import distributed
-
-    try:
-        distributed.get_worker()
-    except ValueError:
-        return []
-    exported = dask.config.get("distributed.nanny.pre-spawn-environ")
-    return [name for name, value in exported.items() if os.environ.get(name) == str(value)]

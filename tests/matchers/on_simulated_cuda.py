@@ -1,0 +1,38 @@
+"""Run by test_simulated_cuda.py, in a process of its own."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.catalogue import resolve, survey
+from matchbench.matchers.running import load
+from matchers.random_weights import with_random_weights
+
+
+def test_the_simulation_shows_overflow_mixed_devices_and_mixed_dtypes():
+    large = torch.full((2, 2), 300.0, device="cuda")
+    with torch.autocast("cuda", torch.float16):
+        assert (large @ large).isinf().all() and large.sum().dtype == torch.float32
+    with pytest.raises(RuntimeError, match="same device"):
+        large + torch.ones(2, 2)
+    with pytest.raises(RuntimeError, match="one dtype"):
+        large @ large.half()
+
+
+@pytest.mark.parametrize("name", [name for name, b in BUILTINS.items() if b.sources and b.stack.installed])
+def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path):
+    trained = any(found.ready for found in survey() if found.name == name)
+    ready = resolve(name) if trained else with_random_weights(name, tmp_path)
+    images = photo[60:157, 100:215].copy(), photo[52:165, 108:205].copy()
+    for precision in ready.info.precisions:
+        matcher = load(ready, "cuda", precision, threads=1)
+        observed = matcher.observe(*images)
+        assert (observed.device, "float16" in observed.dtypes) == ("cuda", precision != "fp32")
+        points = matcher.match(*images).points
+        assert len(points) > 0 and points.dtype == np.float32, precision
+        if trained:
+            assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx((8, -8), abs=0.5), precision
+    shutil.rmtree(tmp_path)  # RoMa's checkpoints take 1.6 GB
