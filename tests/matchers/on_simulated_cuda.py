@@ -36,3 +36,11 @@ def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path
         if trained:
             assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx((8, -8), abs=0.5), precision
     shutil.rmtree(tmp_path)  # RoMa's checkpoints take 1.6 GB
+
+
+@pytest.mark.skipif(not BUILTINS["dkm"].stack.installed, reason="needs vismatch's networks")
+def test_dkm_survives_features_whose_products_overflow_in_half_precision(photo, tmp_path):
+    running = load(with_random_weights("dkm", tmp_path), "cuda", "mp", threads=1)
+    for projection in running.matcher.model.decoder.proj.values():
+        projection.register_forward_hook(lambda _, __, features: features / features.abs().amax() * 200)
+    assert len(running.match(photo[:64, :96].copy(), photo[8:72, :96].copy()).points) > 0
