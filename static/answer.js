@@ -4,7 +4,7 @@
 const Answer = (() => {
   const { relaxations, works } = Choice;
   const { matchesLink, showDetails } = Details;
-  const { el, small, tile } = Dom;
+  const { el, fill, small, tile } = Dom;
   const { listed, percent, plural, sentence, signed } = Format;
   const { borrowedAccuracy, fullName, scopeName, scopesOf, taskName } = Labels;
   const { NO_FILTERS, typedChange } = Limits;
@@ -97,8 +97,10 @@ const Answer = (() => {
   }
 
   function difference(row, top, angle) {
-    const [gap, half] = [row.auc - top.auc, margin(row, top, angle)];
-    return `(${signed(gap, 1)} points, 95% interval ${signed(Math.max(-100, gap - half), 1)} to ${signed(Math.min(100, gap + half), 1)})`;
+    const [gap, interval] = [row.auc - top.auc, el("span")];
+    margin(row, top, angle).then((half) => (
+      fill(interval, `, 95% interval ${signed(Math.max(-100, gap - half), 1)} to ${signed(Math.min(100, gap + half), 1)}`)));
+    return [`(${signed(gap, 1)} points`, interval, ")"];
   }
 
   function noAlternative(choice, rest) {
@@ -128,7 +130,7 @@ const Answer = (() => {
     const { scope } = choice;
     const notes = [
       row.quick && "These costs are from a quick measurement.",
-      row.resources.warnings,
+      row.warnings,
       row.resources.device === "cpu" && scope.platform.device !== "cpu" && "It ran on this platform's CPU.",
       borrowedAccuracy([row], scope.platform),
       scope.task.rendered && "This task's scenes are rendered.",
@@ -161,6 +163,7 @@ const Answer = (() => {
       aside(top.auc > 0
         ? `The best, ${fullName(top)}, has an AUC of ${percent(top.auc)} out of 100, with ${Math.round(top.success)}% of pairs within ${choice.scope.angle}°.`
         : `No configuration that fits gets any pair within ${choice.scope.angle}°.`),
+      Boolean(top.accuracy.warnings) && aside(`${fullName(top)}: ${top.accuracy.warnings}`),
       anywhere && advice(choice, relaxations(choice, choice.runnable.filter(works))),
     );
   }

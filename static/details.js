@@ -34,7 +34,7 @@ const Details = (() => {
       "PyTorch's peak": optional(resources.torch_memory_gib, "GiB"),
       "Total memory": optional(row.total_memory_gib, "GiB"),
       Energy: cost("energy_j"),
-      Warnings: resources.warnings,
+      Warnings: row.warnings,
       "Ran on": seen.device && seen.device.toUpperCase() + (resources.threads ? `, ${plural(resources.threads, "thread")}` : ""),
       Precision: [row.precision, " ", seen.dtypes && small(seen.dtypes === "declared" ? "as declared, not audited" : `audited: ran in ${listed(seen.dtypes.split(" "))}`)],
       "In half precision": seen.half_share > 0 && `About ${Math.round(100 * seen.half_share)}% of the arithmetic`,

@@ -17,7 +17,8 @@ const Labels = (() => {
   const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(variant(row))];
   const taskName = (task) => task.title + (task.rendered ? " (rendered)" : "");
   const stateTag = (status) => el("span", { class: `state state-${status}` }, STATES[status]);
-  const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)]];
+  const warningTag = (warnings, label = "Warning") => (warnings ? [" ", el("span", { class: "tag warning", title: warnings }, label)] : null);
+  const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)], warningTag(row.accuracy.warnings)];
   const nameWithState = (row) => fullName(row) + (cannotRun(row) ? ` (${STATES[row.status].toLowerCase()})` : "");
   const scopeName = (scope) => (scope === "gpu" ? "GPU memory" : scope === "host" ? "main memory" : scope);
 
@@ -63,6 +64,6 @@ const Labels = (() => {
 
   return {
     STATES, aboutTask, borrowedAccuracy, colourClass, dot, fullName, markedName, nameWithState, partialCoverage, rowName,
-    scopeName, scopesOf, stateTag, taskName, variant, whyUnmeasured,
+    scopeName, scopesOf, stateTag, taskName, variant, warningTag, whyUnmeasured,
   };
 })();

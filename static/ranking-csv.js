@@ -20,7 +20,7 @@ const RankingCsv = (() => {
       memory_gib: row.memory_gib, memory_scope: row.resources.memory_scope, total_memory_gib: row.total_memory_gib,
       energy_j: row.energy_j, energy_scope: row.resources.energy_scope,
       ...(choice.watts && { assumed_watts: choice.watts, estimated_energy_j: choice.value(row, "energy_j") }),
-      protocol: row.resources.protocol, warnings: row.resources.warnings, disturbed: row.resources.disturbed,
+      protocol: row.resources.protocol, warnings: row.warnings, disturbed: row.resources.disturbed,
     }));
     const lines = [Object.keys(records[0]), ...records.map(Object.values)].map((fields) => `${fields.map(csvField).join(",")}\n`);
     const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));

@@ -5,7 +5,7 @@ const Ranking = (() => {
   const { showDetails } = Details;
   const { $, $$, el, fill, small, tag } = Dom;
   const { listed, percent, plural } = Format;
-  const { STATES, borrowedAccuracy, colourClass, dot, fullName, rowName, scopesOf, stateTag } = Labels;
+  const { STATES, borrowedAccuracy, colourClass, dot, fullName, rowName, scopesOf, stateTag, warningTag } = Labels;
   const { LIMITS } = Limits;
   const { downloadRows } = RankingCsv;
   const { state, update } = State;
@@ -60,7 +60,7 @@ const Ranking = (() => {
         el("span", { class: "standing" }),
         columns.length > 0 && row.resources.status !== "ok" && [" ", el("span", { class: "state state-not_measured" }, "Cost not measured")],
         row.quick && [" ", tag("Quick")],
-        row.resources.warnings && [" ", el("span", { class: "tag warning", title: row.resources.warnings }, row.resources.disturbed ? "Disturbed" : "Warning")]),
+        warningTag(row.warnings, row.resources.disturbed ? "Disturbed" : "Warning")),
       el("td", null, gauge),
       el("td", { class: "n minor" }, row.success == null ? "–" : Math.round(row.success)),
       columns.map(cell),

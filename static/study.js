@@ -3,7 +3,7 @@
 
 const Study = (() => {
   const { ascending, distinct } = Lists;
-  const { loaded } = Loader;
+  const { load, loaded } = Loader;
 
   const study = loaded.get("data/study.js");
   const matchers = new Map(study.matchers.map((matcher) => [matcher.name, matcher]));
@@ -40,6 +40,7 @@ const Study = (() => {
       matcher: matchers.get(matcherName),
       resolution, precision, status, accuracy, resources, scores, comparison, member,
       reason: cause?.reason ?? "",
+      warnings: distinct([accuracy.warnings, resources.warnings]).join(" "),
       auc: accuracy[`auc_${angle}`] ?? null,
       success: accuracy[`success_${angle}`] ?? null,
       low: comparison[angle]?.low[member],
@@ -62,8 +63,9 @@ const Study = (() => {
   }
 
   /** Half the width of the 95% interval of the paired difference in AUC. The build gives it for rows that are close. */
-  function margin(row, other, angle) {
-    const { ranking, margins } = row.comparison[angle];
+  async function margin(row, other, angle) {
+    const { close, close_file: file } = row.comparison[angle];
+    const { ranking, margins } = close ?? await load(file);
     const [above, below] = [row, other].map(({ member }) => ranking.indexOf(member)).sort(ascending);
     return margins[above][below - above - 1] / 10;
   }

@@ -32,7 +32,7 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
         rows = Counter(unit.origin.task for unit in results.rows)
         # A site opens on its first task: a real one, with pictures if it can be, and with the most measurements.
         cards.sort(key=lambda card: (not card.measured, card.task.rendered, not card.preview, -rows[card.task.name]))
-        site.write_data(STUDY_SCRIPT, selection_data(results, tables, cards))
+        site.write_data(STUDY_SCRIPT, selection_data(site, results, tables, cards))
         downloads = write_downloads(site, results, tables)
         write_pages(site, results, tables, cards, downloads)
         for path in asset_folder("static").glob("[!.]*"):

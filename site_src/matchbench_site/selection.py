@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.metrics import ANGLES
 from matchbench.records.platform import Platform
@@ -16,12 +17,14 @@ from matchbench.study.results import Results
 from matchbench.study.schema import Resources, Scores, Unit
 from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC, compare, margins, shares
 from matchbench_site.figures import round_up
+from matchbench_site.output import SiteWriter
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
 CANNOT_RUN = ("oom", "unsupported", "failed")
 ONLY_READ = ["host_memory_gib", "torch_memory_gib", "pinned_memory_gib", "runtime_spread_ms", "half_share"]
 # The extra that installs a matcher, by the first of these that is among its libraries.
 EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
+MAX_INLINE_MARGINS = 1000  # more are loaded only for the view that needs them
 Configuration = tuple[str, int, str]  # matcher, resolution, precision
 
 
@@ -34,7 +37,9 @@ class Joined(NamedTuple):
     status: str
 
 
-def selection_data(results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard]) -> dict[str, Any]:
+def selection_data(
+    site: SiteWriter, results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard]
+) -> dict[str, Any]:
     comparisons: dict[tuple[int, ...], int] = {}  # platforms that borrow the same accuracy share one
     views = []
     for (task, platform, estimator), rows in join(results).items():
@@ -74,7 +79,7 @@ def selection_data(results: Results, tables: dict[str, pd.DataFrame], cards: lis
         "accuracy": _columns(tables["accuracy"], results.scores),
         "resources": resources,
         "views": views,
-        "comparisons": [_comparison(results, members) for members in comparisons],
+        "comparisons": [_comparison(site, results, members) for members in comparisons],
     }
 
 
@@ -143,7 +148,7 @@ def _joined(
     return accuracy, resources, "ok" if good else timing
 
 
-def _comparison(results: Results, members: tuple[int, ...]) -> dict[str, Any]:
+def _comparison(site: SiteWriter, results: Results, members: tuple[int, ...]) -> dict[str, Any]:
     """By angle: each member's interval, and one bit for each two members."""
     data: dict[str, Any] = {"members": members}
     if members:
@@ -152,7 +157,12 @@ def _comparison(results: Results, members: tuple[int, ...]) -> dict[str, Any]:
             low, high, beats = compare(errors, angle)
             bits = b64encode(np.packbits(beats, bitorder="little").tobytes()).decode()
             data[str(angle)] = {"low": low.round(1).tolist(), "high": high.round(1).tolist(), "beats": bits}
-            data[str(angle)] |= _close_margins(errors, angle)
+            close = _close_margins(errors, angle)
+            if sum(map(len, close["margins"])) <= MAX_INLINE_MARGINS:
+                data[str(angle)]["close"] = close
+            else:
+                data[str(angle)]["close_file"] = file = f"data/margins/{digest(close)[:20]}.js"
+                site.write_data(file, close)
     return data
 
 

@@ -64,6 +64,42 @@ def test_an_alternative_is_close_to_the_best_not_shown_to_be_worse_and_works(vis
     assert named > 1
 
 
+def test_a_large_studys_intervals_are_loaded_on_demand_and_read_the_same(visit, study, tmp_path, monkeypatch):
+    monkeypatch.setattr("matchbench_site.selection.MAX_INLINE_MARGINS", -1)
+    build_site(study, tmp_path)
+    page = visit("index", DESK, tmp_path.as_uri())
+    page.wait_for_selector(".aside:has-text('points, 95% interval')", timeout=5000)
+    assert list(tmp_path.glob("data/margins/*")) and text(page, "#answer") == text(visit("index", DESK), "#answer")
+
+
+def test_a_row_that_a_limit_excludes_on_a_disturbed_figure_is_named(visit, tmp_path):
+    make = Maker(tmp_path)
+    task, desk = make.task("t", pairs=1), make.platform("desk")
+    busy = {"disturbed": True, "warnings": "Other programs kept the CPU busy."}
+    for name, error, costs in [("fast", 6, {}), ("better", 1, busy), ("worse", 8, busy), ("slow", 0.5, {})]:
+        slot = make.matcher(name), 128, "native", desk
+        make.scores(task, *slot, errors=[error])
+        make.resources(task, *slot, runtime_ms=10.0 if name == "fast" else 1802.0, **costs)
+    build_site(make.study.root, tmp_path / "site")
+    page = visit("index", {"max_ms": 200}, (tmp_path / "site").as_uri())
+    answer, below = text(page, "#answer"), text(page, "#left-out")
+    assert "better at 128 px, with AUC 95.0, misses a limit on a figure that was disturbed" in answer
+    assert "CPU busy" in answer and "slow" not in answer + below
+    assert "better at 128 px 1802 ms" in below and "worse at 128 px 1802 ms" in below
+    go(page, "")
+    assert "disturbed" not in text(page, "#answer") and "Disturbed" in text(page, "[data-matcher=better]")
+
+
+def test_a_warning_on_accuracy_is_shown_with_its_row(visit, tmp_path):
+    make = Maker(tmp_path)
+    unit = make.scores(make.task("t", pairs=1), make.matcher("m"), 128, "native", make.platform("desk"), errors=[1])
+    make.put(unit.model_copy(update={"repeatable": False}))
+    build_site(make.study.root, tmp_path / "site")
+    page = visit("index", base=(tmp_path / "site").as_uri())
+    assert "not repeatable" in text(page, "#answer") and "Warning" in text(page, "[data-matcher]")
+    assert "not repeatable" in (tmp_path / "site/tables.html").read_text("utf-8")
+
+
 def test_a_wide_lead_that_could_be_luck_is_not_called_clear(visit, published):
     answer = text(
         visit("index", {"task": "rendered-day-night", "matcher": ["aliked-lightglue", "sift"]}, published), "#answer"
