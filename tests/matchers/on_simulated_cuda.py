@@ -42,5 +42,5 @@ def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path
 def test_dkm_survives_features_whose_products_overflow_in_half_precision(photo, tmp_path):
     running = load(with_random_weights("dkm", tmp_path), "cuda", "mp", threads=1)
     for projection in running.matcher.model.decoder.proj.values():
-        projection.register_forward_hook(lambda _, __, features: features / features.abs().amax() * 200)
+        projection.register_forward_hook(lambda _, __, maps: (maps / maps.float().std() * 13).half())
     assert len(running.match(photo[:64, :96].copy(), photo[8:72, :96].copy()).points) > 0
