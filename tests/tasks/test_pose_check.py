@@ -49,7 +49,7 @@ def test_opengl_axes_are_named_even_where_they_cost_only_a_few_degrees(town, tmp
     [
         (ROS, None, "add --axes ros"),
         (ROS, "opengl", "add --axes ros"),
-        (np.eye(4), "ned", "leave out --axes"),
+        (np.eye(4), "ned", "add --axes opencv"),
         (np.diag([1.0, -1, 1, 1]), None, "add --axes unity"),
         (np.diag([-1.0, -1, 1, 1]), None, "add --axes luf"),
     ],
@@ -58,9 +58,7 @@ def test_the_advice_on_axes_mends_a_list(walk, tmp_path, axes, given, advice):
     source = listed(walk, tmp_path, lambda T, _: axes.T @ T @ axes, 3)
     with pytest.raises(UserError, match=advice):
         imported("pairs", source, images=walk[0], check=True, axes=given)
-    assert_poses(
-        imported("pairs", source, images=walk[0], axes=advice.split()[2] if "add" in advice else None), walk[1]
-    )
+    assert_poses(imported("pairs", source, images=walk[0], axes=advice.split()[2]), walk[1])
 
 
 def test_a_missing_mount_stops_the_import_and_is_measured(walk, tmp_path):
@@ -102,6 +100,25 @@ def test_agreement_is_claimed_only_within_the_matches_scatter():
     assert said(0.1, 0).startswith("Checked the poses: 0.")
     assert re.match(r"The poses are 1\.\d degrees.*more than the matches' scatter", said(0.1, 1.5))
     assert said(0.8, 0.8).startswith("Checked the poses")
+
+
+def test_many_pairs_that_are_typically_too_far_off_stop_the_import():
+    from matchbench.tasks.check import verdict
+    from matchbench.tasks.misreadings import CheckedPair
+    from matchbench.tasks.two_view import PoseFit
+
+    def pair(degrees, scatter):
+        axis = np.random.default_rng(round(100 * degrees)).normal(size=3)
+        seen = pose(np.radians(degrees) * axis / np.linalg.norm(axis), (0, 0, 0)) @ pose()
+        return CheckedPair(PoseFit(seen[None], scatter), pose(), {})
+
+    # Few pairs are surely over 3 degrees off, since those that differ most also scatter most.
+    pairs = [
+        pair(degrees + step / 50, scatter) for step in range(4) for degrees, scatter in ((2.5, 0.2), (5, 1), (8, 4))
+    ]
+    with pytest.raises(UserError, match="Scores against them would be wrong"):
+        verdict(pairs)
+    assert verdict(pairs[:3]).startswith("Warning")
 
 
 def test_a_translation_of_the_other_sign_changes_no_score_and_passes(walk, tmp_path):

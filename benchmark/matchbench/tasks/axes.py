@@ -52,5 +52,4 @@ def in_our_axes(T_0to1: Floats, axes: Floats) -> Floats:
 def axes_advice(letters: str) -> str:
     name = next((name for name, own in NAMED.items() if own == letters), "")
     directions = ", ".join(f"{axis} {DIRECTIONS[letter][0]}" for axis, letter in zip("xyz", letters, strict=True))
-    option = "leave out --axes" if letters == OURS else f"add --axes {name.lower() or letters}"
-    return f"{name or 'other'} camera axes ({directions}; {option})"
+    return f"{name or 'other'} camera axes ({directions}; add --axes {name.lower() or letters})"

@@ -23,7 +23,7 @@ NAMES = {
     "fy": ("fy", "fly", "mv", "gamma2"),
     "cx": ("cx", "ppx", "u0"),
     "cy": ("cy", "ppy", "v0"),
-    "size": ("resolution", "imagesize", "s"),
+    "size": ("resolution", "imagesize"),
     "width": ("imagewidth", "width", "cols", "w"),
     "height": ("imageheight", "height", "rows", "h"),
     "projection": ("cameramodel", "modeltype", "cameratype"),
@@ -58,8 +58,14 @@ class Entry:
     def has(self, name: str) -> bool:
         return self.key(name) is not None
 
+    @property
+    def has_matrix(self) -> bool:
+        """A short name such as k counts only if it holds several numbers."""
+        key = self.key("matrix")
+        return key is not None and (len(key) > 1 or _count(self.fields[key]) > 1)
+
     def word(self, name: str) -> str:
-        value = self.fields.get(self.key(name) or "?")
+        value = self.fields[key] if (key := self.key(name)) else None
         return value if isinstance(value, str) else ""
 
     def numbers(self, name: str) -> list[float]:
@@ -146,20 +152,17 @@ def _cameras(tree: Tree, name: str, shared: dict[str, Any], budget: Iterator[int
     shared = shared | {key: value for key, value in fields.items() if key in SHARED}
     numbered = [found for key in fields if (found := NUMBERED.fullmatch(key)) and _count(fields[key]) in (9, 12)]
     matrices = {found[0]: fields.pop(found[0]) for found in numbered}  # K1 and P1 are not distortion terms here
-    matrix = Entry(fields, "").key("matrix")
-    whole = Entry(fields, "").has("fx") or (
-        matrix is not None and (matrix not in ("m", "") or _count(fields[matrix]) > 1)
-    )
+    whole = Entry(fields, "").has("fx") or Entry(fields, "").has_matrix
     if whole:
         yield name, shared | fields
     lens = {*TERM_NAMES, *(key for row in ("matrix", "distortion", "fx") for key in NAMES[row])}
     others = {key: value for key, value in fields.items() if key not in lens}
     for key, kind, suffix in ((found[0], found[1], found[2]) for found in numbered):
-        own = {base: fields[base + suffix] for base in ("s", *NAMES["distortion"]) if base + suffix in fields}
+        size = {"resolution": fields[f"s{suffix}"]} if f"s{suffix}" in fields else {}
+        terms = {base: fields[base + suffix] for base in NAMES["distortion"] if base + suffix in fields}
         if kind != "p":
-            yield suffix, shared | others | own | {"k": matrices[key]}
+            yield suffix, shared | others | size | terms | {"k": matrices[key]}
         elif not whole:
-            size = {"s": own["s"]} if "s" in own else {}
-            yield key.upper().replace("RECT", "_rect_"), {"p": matrices[key], **size}
+            yield key.upper().replace("RECT", "_rect_"), size | {"p": matrices[key]}
     for inner, section in sections.items():
         yield from _cameras(section, f"{name}/{inner}".lstrip("/"), shared, budget)

@@ -22,6 +22,7 @@ RESOLUTION = 640
 SIFT = {"features": 1500, "octave_layers": 3, "contrast_threshold": 0.02, "ratio": 0.8}
 FIRST_TRIED, FIRST_ENOUGH, FEWEST = 12, 6, 2  # pairs
 MOST_TRIED, ENOUGH = 48, 24  # where the first pairs leave doubt
+MANY = 10  # pairs, whose median is no longer moved by SIFT's own mistakes
 SPOILS = 3.0  # degrees of error in the reference, at which a perfect matcher's AUC@5 is 40
 SPOILS_IF_EXPLAINED = 2.0  # where a misreading accounts for the error, SIFT is not its cause
 GROSS = 15.0
@@ -32,11 +33,12 @@ SAME = 0.3  # degrees between two readings that no score would tell apart
 
 
 def check_poses(pair_set: PairSet, shots: Shots, axes: str | None) -> list[str]:
-    """Says what it found, or raises. `axes` is the convention in which the poses were read."""
+    """Says what it found, or raises. `axes` is the option of that name."""
+    axes = pair_set.axes or axes
     checked = _checked_pairs(pair_set.pairs, shots)
     if len(checked) >= min(FEWEST, len(pair_set.pairs)):
         return [verdict(checked, axes)]
-    within = [_checked_pairs(probe(), shots) for probe in pair_set.probes]
+    within = [_checked_pairs(shots.with_files(probe()), shots) for probe in pair_set.probes]
     notes = [verdict(found, axes, " within one camera") for found in within if len(found) >= FEWEST]
     if not notes:
         return ["Could not check the poses: SIFT finds too few matches in these pairs."]
@@ -59,7 +61,8 @@ def verdict(checked: Sequence[CheckedPair], axes: str | None = None, scope: str 
             + stopped
         )
     causes = "Check the calibration, the clocks (--time-offset) and where the camera sits (--body-to-camera)."
-    if _beyond_chance(spoilt, len(checked)) or (spoilt == len(checked) and written.median > GROSS):
+    typical = len(checked) >= MANY and written.median > SPOILS and not written.agrees
+    if typical or _beyond_chance(spoilt, len(checked)) or (spoilt == len(checked) and written.median > GROSS):
         raise UserError(
             f"The reference poses are {measured}, where the matches scatter by {scatter:.1f}, and no usual misreading "
             f"explains it. Scores against them would be wrong. {causes} {stopped}"

@@ -9,10 +9,9 @@ import numpy as np
 from matchbench.tasks.images import PERCENTILES, deep_grey_counts
 from matchbench.tasks.pair_set import spread
 
-WORD = r"(depth|disparity)(s|maps?|images?|img)?"
-FILE = re.compile(rf"(?<![a-z]){WORD}(?![a-z])")
-FOLDER = re.compile(rf"((aligned|sensor|gt|raw)[_-]?)?{WORD}([_-]?(\d+|maps?|images?|raw|left|right|gt|to_colou?r))*")
-PHOTOGRAPH = re.compile(r"(?<![a-z])(rgb|colou?r|ir|infra(red)?|thermal|gr[ae]y|mono)(?![a-z])")
+DEPTH = re.compile(r"(depth|disparity)(s|maps?|images?|img)?")
+# Words that may stand beside it. Any other, as in depth_camera_rgb or depth_12m, leaves the pixels to decide.
+BESIDE = re.compile(r"frames?|images?|img|maps?|raw|rect|left|right|aligned|registered|gt|sensor|to(colou?r|rgb)")
 SAMPLES = 3
 # Shares of an image. On Kinect and rendered depth, 49% to 99% is flat and under 2% rough. On visible and thermal
 # photographs at most 44% is flat, and at least 3% rough.
@@ -20,12 +19,14 @@ HOLES, FLAT_WITH_HOLES, FLAT_WITHOUT, ROUGH = 0.01, 0.4, 0.7, 0.025
 
 
 def named_as_depth(name: str | PurePath) -> bool:
-    """By a word in the file's name, or by the whole name of its folder."""
+    """By the name of the file or of its folder."""
     path = PurePath(str(name).lower().replace("\\", "/"))
-    if word := FILE.search(path.stem):
-        after = path.stem[word.end() :]  # depth_camera_rgb_1.png is a photograph, and depth_to_color_1.png is not
-        return bool(re.match(r"[_-]to[_-]", after)) or not PHOTOGRAPH.search(after)
-    return bool(FOLDER.fullmatch(path.parent.name))
+    return any(_says_depth(part) for part in (path.stem, path.parent.name) if "depth" in part or "disparity" in part)
+
+
+def _says_depth(name: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[_-]to)[_-]", "", name))
+    return any(map(DEPTH.fullmatch, words)) and all(DEPTH.fullmatch(word) or BESIDE.fullmatch(word) for word in words)
 
 
 def hold_depth(paths: Sequence[Path]) -> bool:

@@ -43,7 +43,8 @@ def _file_storage(text: str) -> Tree | None:
             return {key: plain(node.getNode(key)) for key in node.keys()}  # noqa: SIM118
         if node.isSeq():
             return [plain(node.at(index)) for index in range(node.size())]
-        return repr(node.real()) if node.isReal() or node.isInt() else node.string()
+        # OpenCV keeps a comment that follows unquoted text.
+        return repr(node.real()) if node.isReal() or node.isInt() else re.sub(r"\s+#.*", "", node.string())
 
     depth = 0
     for mark in re.findall(r"</|/>|[\[\]{}]|<(?=\w)", text):
