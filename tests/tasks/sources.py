@@ -9,6 +9,8 @@ from matchbench.geometry.camera import Camera
 from matchbench.geometry.estimators import estimate_pose
 from matchbench.geometry.metrics import pose_errors
 from matchbench.study.importing import import_task
+from matchbench.study.store import Study
+from matchbench.tasks.images import decode
 from matchbench.tasks.options import Options
 
 SMALL = Camera(64, 48, 60.5, 61.25, 31.5, 23.5)
@@ -133,3 +135,9 @@ def digests(task):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def pictures_of(study, task):
+    """As matchers get them, by name."""
+    paths = Study(study).image_paths(task)
+    return {view.name: np.asarray(decode(path, view.decoding)) for view, path in zip(task.views, paths, strict=True)}

@@ -42,7 +42,7 @@ def test_depth_maps_beside_photographs_are_left_out(tmp_path, colour, depth):
         depth_map(tmp_path / depth.format(f"{index:06}"))
     source = write_rows(tmp_path / "poses.txt", [tum_row(index, T) for index, T in enumerate(truth.values())])
     task = imported("trajectory", source, notes, intrinsics=TYPED)
-    assert {view.name for view in task.views} == truth.keys() and "Left out 8 depth maps" in notes[0]
+    assert {view.name for view in task.views} == truth.keys() and "Left out 8 depth maps" in " ".join(notes)
     assert_poses(task, truth)
 
 
@@ -87,6 +87,11 @@ def test_depth_maps_alone_are_refused_in_any_format(tmp_path, name, kind, cause)
             imported("trajectory", pose_file(tmp_path / "poses.txt"), images=images, intrinsics=TYPED)
     with pytest.raises(UserError, match=cause):
         imported("pairs", write_rows(tmp_path / "p.txt", [pair_fields(*names[:2])]))
+
+
+def test_a_divers_photographs_are_no_depth_maps(tmp_path):
+    truth = frames(tmp_path, lambda seconds: f"depth_12m_{START + seconds}.jpg", TIMES)
+    assert_poses(imported("trajectory", pose_file(tmp_path / "poses.txt"), intrinsics=TYPED), truth)
 
 
 def test_bounds_say_that_smooth_frames_are_photographs(tmp_path):

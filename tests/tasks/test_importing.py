@@ -1,7 +1,9 @@
 """What an import does to a study."""
 
+import re
 import shlex
 import shutil
+from dataclasses import fields
 
 import pytest
 
@@ -9,6 +11,7 @@ from matchbench.cli import main
 from matchbench.errors import UserError
 from matchbench.study.importing import import_task
 from matchbench.study.store import Study
+from matchbench.tasks.formats import FORMATS
 from matchbench.tasks.options import Options
 from tasks.sources import imported, noise, pair_fields, pose, snapshot, write_rows
 
@@ -105,7 +108,7 @@ def test_an_option_that_cannot_take_effect_is_refused(source, options, cause):
         imported("pairs", source, **options)
 
 
-@pytest.mark.parametrize("format", ["pairs", "csv", "colmap", "trajectory", "euroc", "rubik", "sthereo", "zip"])
+@pytest.mark.parametrize("format", ["pairs", "csv", "colmap", "trajectory", "euroc", "rubik", "sthereo", "bag", "zip"])
 @pytest.mark.parametrize("name", ["nothing", "a.png", "empty.txt", "."])
 def test_the_wrong_source_is_a_message(source, tmp_path, format, name):
     source.with_name("empty.txt").touch()
@@ -117,3 +120,17 @@ def test_the_wrong_source_is_a_message(source, tmp_path, format, name):
             intrinsics="60,60,32,24" if format == "trajectory" else None,
         )
     assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize("format", [None, *FORMATS])
+def test_help_shows_a_format_exactly_the_options_that_it_takes(capsys, tmp_path, format):
+    with pytest.raises(SystemExit):
+        main(["import", *filter(None, [format]), "--help"])
+    shown = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
+    assert {"--study", "--private", "--pairs"} <= shown and ("--image-topic" in shown) == (format == "bag")
+    samples = {"axes": "ros", "bayer": "BGGR", "quaternion": "xyzw", "time_unit": "s", "bounds": (0, 1)}
+    for field in fields(Options) if format else ():
+        options = Options(**{field.name: samples.get(field.name.rstrip("1"), tmp_path / "x")})
+        with pytest.raises((UserError, TypeError)) as refused:
+            import_task(format, tmp_path / "nothing", tmp_path / "s", "t", options)
+        assert ("does not apply" in str(refused.value)) == (f"--{field.name.replace('_', '-')}" not in shown)

@@ -94,7 +94,7 @@ def test_frames_in_a_gap_or_outside_the_poses_are_left_out_and_counted(tmp_path)
     source = pose_file(tmp_path / "poses.txt", [*np.arange(1, 3.01, 0.05), *np.arange(5, 8, 0.05)])
     task = imported("trajectory", source, notes, intrinsics=TYPED)
     assert {view.name for view in task.views} == {*list(truth)[2:6], *list(truth)[10:]}
-    assert "10 of 16 frames" in notes[0] and "2 lie before" in notes[0] and "4 lie between" in notes[0]
+    assert "10 of 16 frames" in notes[1] and "2 lie before" in notes[1] and "4 lie between" in notes[1]
     assert len(imported("trajectory", source, intrinsics=TYPED, max_gap=2.0).views) == 14
 
 

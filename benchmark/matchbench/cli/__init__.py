@@ -9,7 +9,7 @@ from matchbench.cli.check_gpu import check_gpu
 from matchbench.cli.demo import demo
 from matchbench.cli.doctor import doctor
 from matchbench.cli.export import export
-from matchbench.cli.import_ import import_
+from matchbench.cli.import_ import ImportCommand, import_
 from matchbench.cli.matchers import matchers
 from matchbench.cli.merge import merge
 from matchbench.cli.run import run
@@ -27,7 +27,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (demo, import_, run, site, merge, export, verify, matchers, doctor, check_gpu):
-    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"), cls=ImportCommand if command is import_ else None)(
+        command
+    )
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,12 +1,33 @@
 """`matchbench import`"""
 
+from copy import copy
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from matchbench.cli.words import command_line, counted
+from matchbench.tasks.formats import FORMATS
+
+
+class ImportCommand(TyperCommand):
+    """Its help shows the options that all formats share, and those of the format that the command line names."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["format"] = next((word for word in args if word in FORMATS), None)  # --help is acted on first
+        return super().parse_args(ctx, args)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        name, shown = ctx.meta.get("format"), copy(self)
+        own = FORMATS[name].options if name else ()
+        hidden = {option for format in FORMATS.values() for option in format.options if option not in own}
+        shown.params = [parameter for parameter in self.params if parameter.name not in hidden]
+        rows = "\n".join(f"{key:<12}{format.source}" for key, format in FORMATS.items() if name in (None, key))
+        more = "" if name else "\n\n`matchbench import FORMAT --help` adds that format's own options."
+        shown.help = f"{self.help}\n\n\b\n{rows}{more}"
+        TyperCommand.format_help(shown, ctx, formatter)
 
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
@@ -16,10 +37,11 @@ def _option(metavar: str | None, text: str, *names: str) -> Any:
 # fmt: off
 def import_(
     format: Annotated[str, typer.Argument(metavar="FORMAT", help="One of the formats above.")],
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The list, model, pose file or recording.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The list, model, poses, bag or recording.")],
     study: Annotated[Path, _option("DIR", "The study to add to. It is made if it is new.")],
     task: Annotated[str, _option("NAME", "The task's name.")],
-    images: Annotated[Path | None, _option("DIR", "The images' folder (trajectory: or a list).")] = None,
+    images: Annotated[Path | None, _option(
+        "PATH", "The images' folder (trajectory: or a list, pattern or video).")] = None,
     pairs: Annotated[int | None, _option("N", "How many pairs. Default: all of a list, otherwise 100.")] = None,
     private: Annotated[bool | None, _option(
         None, "Keep the pictures, calibration and poses out of sites and exports.", "--private/--public")] = None,
@@ -45,7 +67,7 @@ def import_(
     max_angle: Annotated[float | None, _option("DEGREES", "Choosing pairs: the most between view axes.")] = None,
     max_gap: Annotated[float | None, _option("SECONDS", "The longest gap in a trajectory to bridge.")] = None,
     camera: Annotated[str | None, _option("NAME", "Which camera of a rig, such as cam1.")] = None,
-    calibration: Annotated[Path | None, _option("FILE", "OpenCV, ROS, Kalibr or EuRoC YAML.")] = None,
+    calibration: Annotated[Path | None, _option("FILE", "From OpenCV, ROS, Kalibr, KITTI, SLAM and more.")] = None,
     intrinsics: Annotated[str | None, _option("FX,FY,CX,CY", "In place of a calibration file.")] = None,
     distortion: Annotated[str | None, _option("K1,K2,...", "In OpenCV's order.")] = None,
     lens: Annotated[str | None, _option("MODEL", "pinhole, radtan, rational or fisheye.")] = None,
@@ -53,9 +75,16 @@ def import_(
         "POSE", "For poses of a body or IMU: 12 or 16 numbers, a file of them, or 'calibration'.")] = None,
     time_offset: Annotated[float | None, _option("SECONDS", "Added to each image's time.")] = None,
     quaternion: Annotated[str | None, _option("ORDER", "xyzw (TUM) or wxyz (EuRoC).")] = None,
-    time_unit: Annotated[str | None, _option("UNIT", "s, ms, us or ns, where the stamps do not show it.")] = None,
+    time_unit: Annotated[str | None, _option("UNIT", "s, ms, us, ns or frames, if stamps do not show it.")] = None,
+    image_topic: Annotated[str | None, _option("TOPIC", "Image or CompressedImage. Default: the only one.")] = None,
+    info_topic: Annotated[str | None, _option("TOPIC", "CameraInfo. Default: the one beside the images.")] = None,
+    pose_topic: Annotated[str | None, _option("TOPIC", "Poses, odometry or /tf. Default: the only one.")] = None,
+    poses: Annotated[Path | None, _option("FILE", "Poses from a file, in place of a topic.")] = None,
+    world_frame: Annotated[str | None, _option("FRAME", "The fixed frame. Default: the root of tf.")] = None,
+    body_frame: Annotated[str | None, _option("FRAME", "What the poses describe, if they do not say.")] = None,
+    camera_frame: Annotated[str | None, _option("FRAME", "The optical frame. Default: the images' own.")] = None,
     source1: Annotated[Path | None, _option("PATH", "A second trajectory or recording, for second images.")] = None,
-    images1: Annotated[Path | None, _option("DIR", "As --images, for the second image of each pair.")] = None,
+    images1: Annotated[Path | None, _option("PATH", "As --images, for the second image of each pair.")] = None,
     camera1: Annotated[str | None, _option("NAME", "As --camera, for second images.")] = None,
     calibration1: Annotated[Path | None, _option("FILE", "As --calibration, for second images.")] = None,
     intrinsics1: Annotated[str | None, _option("FX,FY,CX,CY", "As --intrinsics, for second images.")] = None,
@@ -63,19 +92,13 @@ def import_(
     lens1: Annotated[str | None, _option("MODEL", "As --lens, for second images.")] = None,
     body_to_camera1: Annotated[str | None, _option("POSE", "As --body-to-camera, for second images.")] = None,
     time_offset1: Annotated[float | None, _option("SECONDS", "As --time-offset, for second images.")] = None,
+    image_topic1: Annotated[str | None, _option("TOPIC", "As --image-topic, for second images.")] = None,
+    info_topic1: Annotated[str | None, _option("TOPIC", "As --info-topic, for second images.")] = None,
+    poses1: Annotated[Path | None, _option("FILE", "As --poses, for second images.")] = None,
+    camera_frame1: Annotated[str | None, _option("FRAME", "As --camera-frame, for second images.")] = None,
 ) -> None:
     # fmt: on
-    """Add a task to a study: pairs of images with their calibration and reference poses.
-
-    \b
-    pairs       a SuperGlue or glue-factory list
-    csv         one pair a row, with named columns
-    colmap      a sparse model's folder, text or binary
-    trajectory  a TUM or KITTI pose file, with --images and --calibration or --intrinsics
-    euroc       a folder that holds mav0
-    rubik       rubik.json, with --images naming the nuScenes folder
-    sthereo     a day recording's folder, with --source1 naming a night one
-    """
+    """Add a task to a study: pairs of images with their calibration and reference poses."""
     given = dict(locals())
     from matchbench.study.importing import import_task
     from matchbench.tasks.options import Options

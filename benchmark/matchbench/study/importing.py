@@ -1,5 +1,6 @@
 """Adds tasks to a study from the files that users have."""
 
+import errno
 import math
 from collections.abc import Callable
 from dataclasses import fields
@@ -15,21 +16,28 @@ from matchbench.records.base import Name
 from matchbench.study.reduction import withdraw_private
 from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import Study
-from matchbench.tasks.assemble import assemble
+from matchbench.tasks.assemble import assemble, shots_of
 from matchbench.tasks.check import check_poses
-from matchbench.tasks.manifest import MAX_PAIRS, SourceFile, Task
+from matchbench.tasks.containers import Scratch, scratch_space
+from matchbench.tasks.formats import COMMON_OPTIONS, FORMATS
+from matchbench.tasks.manifest import MAX_PAIRS, SourceFile, Task, View
 from matchbench.tasks.options import Options, flag
 from matchbench.tasks.pair_set import PairSet
 from matchbench.tasks.prepare import Shots, image_root
 
-FORMATS = ("pairs", "csv", "colmap", "trajectory", "euroc", "rubik", "sthereo")
-COMMON_OPTIONS = ("images", "pairs", "seed", "check", "axes", "bayer", "bayer1", "bounds")
 KEPT = ("title", "description", "credit", "poses_from", "day_night", "rendered")
 
 
 class Imported(NamedTuple):
     task: Task
     outcome: str  # "Imported", "Replaced", "Restored" or "Kept"
+
+
+class NewTask(NamedTuple):
+    task: Task
+    suffix: str
+    folder: Path | None  # of its image files
+    extracted: dict[View, Path]  # its frames from videos and bags
 
 
 def import_task(
@@ -57,49 +65,58 @@ def import_task(
     root = Path(study)
     given = {"title": title, "description": description, "credit": credit, "poses_from": poses_from}
     about = {k: v for k, v in {**given, "private": private, "day_night": day_night}.items() if v is not None}
-    try:
-        pair_sets = _read(format, Path(source), options)
-        names = [_checked_name(task + pair_set.suffix) for pair_set in pair_sets]
-        shots = Shots(pair_sets, options.bounds)
-        made = [_build(name, pair_set, shots, origin or "") for name, pair_set in zip(names, pair_sets, strict=True)]
-        for note in shots.notes:
-            notify(note)
-        for name, pair_set in zip(names, pair_sets, strict=True):
-            prefix = f"{name}: " if pair_set.suffix else ""
-            for note in dict.fromkeys(pair_set.notes):
-                notify(prefix + note)
-            for note in check_poses(pair_set, shots, options.axes) if options.check else ():
-                notify(prefix + note)
-    except OSError as error:
-        raise UserError(f"{error.filename or source} cannot be read: {error.strerror}.") from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UserError(f"{first['input']!r:.200} cannot go into a task. {first['msg']}.") from error
+    with scratch_space() as scratch:
+        try:
+            made = _make(_read(format, Path(source), options), task, options, origin or "", scratch, notify)
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
+            raise UserError(f"{error.filename or source} cannot be read: {error.strerror}.") from error
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserError(f"{first['input']!r:.200} cannot go into a task. {first['msg']}.") from error
 
-    opened = Study.create(root)
-    with opened.writing(notify):
-        imported = [
-            _settle(opened, new, _about_one(about, pair_set), replace, origin)
-            for (new, _), pair_set in zip(made, pair_sets, strict=True)
-        ]
-        for (final, _), (_, folder) in zip(imported, made, strict=True):
-            opened.set_image_folder(final.name, folder)
-            opened.put(final)
-        withdraw_private(opened)
-        if (root / "tables").exists() and any(outcome != "Imported" for _, outcome in imported):
-            from matchbench.study.results import load_results
-            from matchbench.study.tables import write_tables
+        opened = Study.create(root)
+        with opened.writing(notify):
+            imported = [_settle(opened, new.task, _about_one(about, new.suffix), replace, origin) for new in made]
+            for (final, _), new in zip(imported, made, strict=True):
+                for view, path in new.extracted.items():
+                    opened.bundle(view, path)
+                if new.folder:
+                    opened.set_image_folder(final.name, new.folder)
+                opened.put(final)
+            withdraw_private(opened)
+            if (root / "tables").exists() and any(outcome != "Imported" for _, outcome in imported):
+                from matchbench.study.results import load_results
+                from matchbench.study.tables import write_tables
 
-            write_tables(load_results(opened))
+                write_tables(load_results(opened))
     return imported
 
 
-def _about_one(about: dict[str, Any], pair_set: PairSet) -> dict[str, Any]:
+def _make(
+    pair_sets: list[PairSet], task: str, options: Options, origin: str, scratch: Scratch, notify: Callable[[str], None]
+) -> list[NewTask]:
+    names = [_checked_name(task + pair_set.suffix) for pair_set in pair_sets]
+    shots = Shots(pair_sets, options.bounds, scratch)
+    made = [_build(name, pair_set, shots, origin) for name, pair_set in zip(names, pair_sets, strict=True)]
+    for note in shots.notes:
+        notify(note)
+    for name, pair_set in zip(names, pair_sets, strict=True):
+        prefix = f"{name}: " if pair_set.suffix else ""
+        for note in dict.fromkeys(pair_set.notes):
+            notify(prefix + note)
+        for note in check_poses(pair_set, shots, options.axes) if options.check else ():
+            notify(prefix + note)
+    return made
+
+
+def _about_one(about: dict[str, Any], suffix: str) -> dict[str, Any]:
     """Where one import gives several tasks, they keep what tells them apart."""
-    if not pair_set.suffix:
+    if not suffix:
         return about
     own = {key: value for key, value in about.items() if key != "day_night"}
-    return own | {"title": f"{own['title']}: {pair_set.suffix[1:]}"} if "title" in own else own
+    return own | {"title": f"{own['title']}: {suffix[1:]}"} if "title" in own else own
 
 
 def _checked_name(name: str) -> str:
@@ -115,10 +132,9 @@ def _checked_name(name: str) -> str:
 def _read(format: str, source: Path, options: Options) -> list[PairSet]:
     if format not in FORMATS:
         raise UserError(f"There is no format {format!r}. The formats are {', '.join(FORMATS)}.")
-    reader = import_module(f"matchbench.tasks.formats.{format}")
     for field in fields(options):
         value = getattr(options, field.name)
-        if value != field.default and field.name not in (*COMMON_OPTIONS, *reader.OPTIONS):
+        if value != field.default and field.name not in (*COMMON_OPTIONS, *FORMATS[format].options):
             raise UserError(f"{flag(field.name)} does not apply to the {format} format.")
         if isinstance(value, float) and not math.isfinite(value):
             raise UserError(f"{flag(field.name)} must be a finite number.")
@@ -128,17 +144,19 @@ def _read(format: str, source: Path, options: Options) -> list[PairSet]:
         raise UserError("--seed must not be negative.")
     if options.bounds and not -math.inf < options.bounds[0] < options.bounds[1] < math.inf:
         raise UserError("--bounds takes the low count and then a higher one.")
-    pair_sets: list[PairSet] = reader.read(source, options)
+    pair_sets: list[PairSet] = import_module(f"matchbench.tasks.formats.{format}").read(source, options)
     return pair_sets
 
 
-def _build(name: str, pair_set: PairSet, shots: Shots, origin: str) -> tuple[Task, Path]:
+def _build(name: str, pair_set: PairSet, shots: Shots, origin: str) -> NewTask:
     pairs = [shots.of_pair(pair) for pair in pair_set.pairs]
-    folder = image_root(pair_set.folder, pairs)
-    sources = [
-        SourceFile(name=path.name, sha256=sha256_file(path), origin=origin) for path in dict.fromkeys(pair_set.sources)
-    ]
-    return assemble(name, folder, pairs, sources=tuple(sources), **pair_set.about), folder
+    used = shots_of(pairs)
+    folder = image_root(pair_set.folder, [shot for shot in used if not shot.temporary])
+    files = dict.fromkeys(pair_set.sources)
+    sources = tuple(SourceFile(name=path.name, sha256=sha256_file(path), origin=origin) for path in files)
+    task = assemble(name, folder, pairs, sources=sources, **pair_set.about)
+    extracted = {view: shot.path for view, shot in zip(task.views, used, strict=True) if shot.temporary}
+    return NewTask(task, pair_set.suffix, folder, extracted)
 
 
 def _settle(study: Study, new: Task, about: dict[str, Any], replace: bool, origin: str | None) -> Imported:

@@ -1,5 +1,6 @@
 """Builds a task from pairs of files with their cameras and poses."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ class Shot:
     path: Path
     camera: Camera  # describes the decoded picture
     decoding: Decoding = Decoding()  # noqa: RUF009
+    temporary: bool = False  # taken from a video or bag, so the study has to keep the file
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,20 @@ class ShotPair:
     label: str = ""
 
 
-def assemble(name: str, root: Path, pairs: Sequence[ShotPair], **about: Any) -> Task:
-    """Every image lies under `root`. `about` gives further fields of the task, such as its title."""
-    shots = list(dict.fromkeys(shot for pair in pairs for shot in (pair.shot0, pair.shot1)))
+def shots_of(pairs: Sequence[ShotPair]) -> list[Shot]:
+    """In the order of the task's views."""
+    return list(dict.fromkeys(shot for pair in pairs for shot in (pair.shot0, pair.shot1)))
+
+
+def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], **about: Any) -> Task:
+    """Every image that is not temporary lies under `root`. `about` gives further fields, such as the task's title."""
+    shots = shots_of(pairs)
+    folders = {shot.path.parent for shot in shots if shot.temporary}
+    temporary_root = Path(os.path.commonpath(list(folders) or [Path()]))
     index = {shot: position for position, shot in enumerate(shots)}
     views = [
         View(
-            name=shot.path.relative_to(root).as_posix(),
+            name=shot.path.relative_to(root if root and not shot.temporary else temporary_root).as_posix(),
             sha256=sha256_file(shot.path),
             width=shot.camera.width,
             height=shot.camera.height,

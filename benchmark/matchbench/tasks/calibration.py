@@ -30,13 +30,13 @@ class Calibration:
     first_of_rig: bool = False
 
 
-def given_calibration(options: CameraOptions) -> Calibration | None:
+def given_calibration(options: CameraOptions, preferred: str = "") -> Calibration | None:
     """The calibration that the options name or spell out."""
     flag = options.flag
     if options.calibration:
         if options.intrinsics or options.distortion:
             raise UserError(f"Give either {flag('calibration')}, or {flag('intrinsics')} and {flag('distortion')}.")
-        return read_calibration(options.calibration, options.camera, options.lens, flag("camera"))
+        return read_calibration(options.calibration, options.camera, options.lens, flag("camera"), preferred)
     if options.camera:
         raise UserError(f"{flag('camera')} picks a camera from the file that {flag('calibration')} names.")
     if not options.intrinsics:
@@ -49,8 +49,13 @@ def given_calibration(options: CameraOptions) -> Calibration | None:
     return Calibration(make_camera(intrinsics, flag("intrinsics"), options.lens or "", terms))
 
 
-def read_calibration(path: Path, camera: str | None = None, lens: str | None = None, flag: str = "") -> Calibration:
-    """`camera` picks one of several, through the option `flag`. `lens` is for files that name no model."""
+def read_calibration(
+    path: Path, camera: str | None = None, lens: str | None = None, flag: str = "", preferred: str = ""
+) -> Calibration:
+    """`camera` picks one of several, through the option `flag`. `lens` is for files that name no model.
+
+    With no `camera`, the one that is called `preferred` is taken.
+    """
     entries = cameras_in(read_tree(path), str(path))
     if not entries:
         raise UserError(
@@ -60,6 +65,8 @@ def read_calibration(path: Path, camera: str | None = None, lens: str | None = N
     names, notes = list(entries), []
     if camera:
         chosen = [name for name in names if header_key(camera) in map(header_key, (name, name.rpartition("/")[2]))]
+    elif preferred in names:
+        chosen = [preferred]
     elif chosen := [name for name in names if name in KITTI_DEFAULTS and len(names) > 1]:
         notes.append(f"Took {chosen[0]} from {path}, which describes {', '.join(names)}. {flag} picks another.")
     else:
@@ -76,10 +83,13 @@ def read_calibration(path: Path, camera: str | None = None, lens: str | None = N
     return Calibration(made, mount, entry.number("time_offset"), tuple(notes), position == 0)
 
 
+def read_matrix(path: Path) -> list[float]:
+    """Numbers as text, with or without brackets."""
+    return loose_numbers("".join(line.partition("#")[0] + " " for line in read_lines(path, MAX_BYTES)), str(path))
+
+
 def read_transform(path: Path) -> Floats:
-    """A 3 x 4 or 4 x 4 matrix as text, with or without brackets."""
-    text = "".join(line.partition("#")[0] + " " for line in read_lines(path, MAX_BYTES))
-    return pose_from(loose_numbers(text, str(path)), str(path))
+    return pose_from(read_matrix(path), str(path))
 
 
 def camera_of(entry: Entry, lens: str | None = None) -> Camera:
@@ -99,15 +109,20 @@ def _lens_model(entry: Entry, given: str | None) -> str:
         model = ""
     if header_key(model).endswith("brownconrady") and not any(entry.numbers("distortion")):
         model = "none"  # RealSense names its inverse and modified models even where all terms are 0
-    if any(entry.number(name) for name in ("xi", "alpha")) and not model:
-        raise unknown_lens("unified (xi or alpha)", entry.where)
+    if not model and (entry.number("xi") or (entry.has("alpha") and entry.has("beta"))):
+        raise unknown_lens("unified (xi, or alpha and beta)", entry.where)
     model = given or model or projection or ("fisheye" if entry.word("fisheyemodel") in ("1", "1.0") else "")
-    lens_named(model, entry.where)
+    try:
+        lens_named(model, entry.where)
+    except UserError as error:
+        if given or entry.key("model") != "model":
+            raise
+        raise UserError(f"{error} If `model` here is not the lens, name that with --lens.") from error
     return model
 
 
 def _intrinsics(entry: Entry) -> list[float]:
-    if entry.has("fx"):
+    if entry.has("fx") and not entry.has_matrix:
         if missing := [name for name in ("fy", "cx", "cy") if not entry.has(name)]:
             raise UserError(f"{entry.where} has a focal length, but no {' or '.join(missing)}. {TYPE_IT}")
         fx, fy, cx, cy = map(entry.number, ("fx", "fy", "cx", "cy"))

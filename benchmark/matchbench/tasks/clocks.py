@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Stamps(NamedTuple):
     source: Path
     names: Sequence[str]
     values: Floats | None  # in any unit
-    listed: bool  # stated as times, and not taken from the names
+    origin: Literal["names", "list", "clock"]  # the clock of a video or bag is in seconds
 
 
 def time_columns(titles: Sequence[str]) -> list[int]:
@@ -60,15 +60,19 @@ def in_seconds(stamps: Floats, unit: str | None = None) -> Floats:
 
 def align(frames: Stamps, poses: Trajectory, timed: bool, unit: str | None) -> tuple[Floats, Trajectory]:
     """The frames' times and the trajectory, both in seconds. Poses that are not `timed` have their row's number."""
-    stamps, times = frames.values, poses.times_s
+    stamps, times, listed = frames.values, poses.times_s, frames.origin != "names"
     counted = not timed or (not unit and are_frame_numbers(times))
+    if unit == "frames":
+        return np.arange(len(frames.names)) * FRAME_PERIOD_S, replace(poses, times_s=times * FRAME_PERIOD_S)
+    if frames.origin == "clock" and stamps is not None:
+        return stamps, replace(poses, times_s=_on_clock(frames, stamps, times, timed, counted, unit))
     numbered = stamps is not None and not unit and are_frame_numbers(stamps)
-    if timed and stamps is not None and (not numbered or (frames.listed and not counted)):
+    if timed and stamps is not None and (not numbered or (listed and not counted)):
         _require_distinct(frames, stamps)
         return in_seconds(stamps, unit), replace(poses, times_s=_plausible_seconds(times, unit))
     if timed and stamps is not None and counted:
         _require_distinct(frames, stamps)
-        if not frames.listed and len(stamps) == len(times) and stamps.min() != times.min():
+        if not listed and len(stamps) == len(times) and stamps.min() != times.min():
             raise UserError(
                 f"The images in {frames.source} are numbered from {stamps.min():.0f}, and as many poses from "
                 f"{times.min():.0f}. Say which belong together: --images can be a list of pose numbers and names."
@@ -83,6 +87,23 @@ def align(frames: Stamps, poses: Trajectory, timed: bool, unit: str | None) -> t
         )
     seconds = times * FRAME_PERIOD_S if counted else _plausible_seconds(times, unit)
     return seconds, replace(poses, times_s=seconds)
+
+
+def _on_clock(frames: Stamps, seconds: Floats, times: Floats, timed: bool, counted: bool, unit: str | None) -> Floats:
+    """The poses' times, on the clock of a video or bag."""
+    if not counted:
+        return _plausible_seconds(times, unit)
+    if len(times) == len(seconds) and (np.diff(times) == 1).all():
+        return seconds
+    if timed:
+        raise UserError(
+            f"The poses' times are whole numbers from {times[0]:.0f} to {times[-1]:.0f}. Say what they count in "
+            f"{frames.source} with --time-unit: frames (from 0), or {', '.join(UNITS)}."
+        )
+    raise UserError(
+        f"There are {len(seconds):,} frames in {frames.source} and {len(times):,} poses. They are matched in order, "
+        "since the poses have no times, so their numbers must agree."
+    )
 
 
 def _spacing(stamps: Floats) -> float:

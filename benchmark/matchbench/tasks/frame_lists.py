@@ -96,7 +96,10 @@ def read_frame_list(path: Path, folder: Path | None = None) -> FrameList:
         if row.line >= sample[0].line:
             entry = _entry(row, skipped, column)
             if len(entry.numbers) != len(first.numbers):
-                raise row.error(f"this row has {len(entry.numbers)} numbers, and the first has {len(first.numbers)}.")
+                raise row.error(
+                    f"this row has {len(entry.numbers)} numbers, and line {sample[0].line} has {len(first.numbers)}. "
+                    "Either every image in the list has a time, or none has."
+                )
             names.append(entry.name)
             numbers.append([row.number(cell) for cell in entry.numbers.values()])
             require_few(len(names), path)
@@ -109,6 +112,7 @@ def _entries(row: Row, skipped: int) -> list[Entry]:
     cells, entries, start = row.cells, list[Entry](), 0
     for end in (index for index, cell in enumerate(cells) if is_image(cell)):
         begin = next(i for i in range(start, end + 1) if not is_number(cells[i])) if entries else min(skipped, end)
+        begin = begin if row.spaced else end
         numbers = {index: cells[index] for index in range(start, begin) if is_number(cells[index])}
         entries.append(Entry(" ".join(cells[begin : end + 1]), numbers))
         start = end + 1

@@ -6,13 +6,12 @@ from typing import Literal, get_args
 
 from matchbench.errors import UserError
 from matchbench.tasks.axes import axes_matrix
+from matchbench.tasks.formats import CAMERA_OPTIONS, LENS_OPTIONS
 from matchbench.tasks.manifest import Bayer
 
 DEFAULT_PAIRS = 100
-LENS_OPTIONS = ("camera", "calibration", "intrinsics", "distortion", "lens")
-CAMERA_OPTIONS = (*LENS_OPTIONS, "body_to_camera", "time_offset")
 Quaternion = Literal["xyzw", "wxyz"]
-TimeUnit = Literal["s", "ms", "us", "ns"]
+TimeUnit = Literal["s", "ms", "us", "ns", "frames"]
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class CameraOptions:
 
     def flag(self, name: str) -> str:
         return flag(name) + ("1" if self.side else "")
-
-
-def on_both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
-    return (*names, *(f"{name}1" for name in names))
 
 
 def flag(name: str) -> str:
@@ -80,6 +75,19 @@ class Options:
     body_to_camera1: str | None = None
     time_offset1: float | None = None
     bayer1: Bayer | Literal["none"] | None = None
+
+    # What to take from a bag
+    image_topic: str | None = None
+    info_topic: str | None = None
+    pose_topic: str | None = None
+    poses: Path | None = None
+    world_frame: str | None = None
+    body_frame: str | None = None
+    camera_frame: str | None = None
+    image_topic1: str | None = None
+    info_topic1: str | None = None
+    poses1: Path | None = None
+    camera_frame1: str | None = None
 
     def __post_init__(self) -> None:
         axes_matrix(self.axes)

@@ -14,6 +14,7 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, is_rotation, rigid
 from matchbench.tasks.axes import axes_matrix, in_our_axes
+from matchbench.tasks.containers import Container
 from matchbench.tasks.manifest import MAX_PAIRS, Bayer
 from matchbench.tasks.options import Options
 
@@ -26,6 +27,7 @@ class Frame:
     camera: Camera  # of width and height 0 where the source does not give them
     bayer: Bayer | None = None
     turns: Literal[0, 1, 2, 3] = 0  # still to be applied to the picture, the camera and the pose
+    container: Container | None = None  # the video or bag that holds it, where `path` only names it
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,7 @@ class PairSet:
     suffix: str = ""  # added to the task's name, where a source gives several tasks
     # Pairs within one camera, to check the poses on when SIFT cannot match the task's own pairs.
     probes: Sequence[Callable[[], list[FramePair]]] = ()
+    axes: str | None = None  # in which the poses were read, where the source and not --axes decided it
 
 
 def pose_from(values: Sequence[float], where: str) -> Floats:

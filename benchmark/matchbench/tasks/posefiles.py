@@ -1,68 +1,85 @@
-"""Reads lists of poses and of frames."""
+"""Reads poses: a table, a folder with a matrix for each frame, or nerfstudio's transforms.json."""
 
-import re
-from array import array
-from itertools import chain, islice
+import json
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from matchbench.geometry.arrays import Floats
+from matchbench.errors import UserError
+from matchbench.tasks.calibration import read_matrix
+from matchbench.tasks.frame_lists import in_counting_order, series_of, stamps_in
 from matchbench.tasks.options import Quaternion
-from matchbench.tasks.pair_set import require_unit
-from matchbench.tasks.text import SAMPLE_LINES, data_rows, header_key, read_rows, require_few
+from matchbench.tasks.pair_set import pose_from
+from matchbench.tasks.pose_tables import PoseFile, read_pose_table
+from matchbench.tasks.text import (
+    is_image,
+    read_lines,
+    require_few,
+)
 from matchbench.tasks.trajectories import Trajectory
 
-POSE_COLUMNS = (
-    r"(t|ts|time|timestamp|stamp)(s|ns|us|ms|sec)?",
-    *(rf"(t|p|pos|position|prsr)?{axis}m?" for axis in "xyz"),
-    *(rf"(q|quat|orientation|qrs){term}" for term in "xyzw"),
-)
+MAX_JSON_BYTES = 2**28
 
 
-def read_numbers(path: Path, widths: tuple[int, ...], expected: str) -> tuple[Floats, list[int]]:
-    """A file's rows as one array, and the line of each. Every row has the first one's width, one of `widths`."""
-    rows = data_rows(path)
-    first = next(rows)
-    width = len(first.cells)
-    if width not in widths:
-        raise first.error(f"this row has {width} fields, and {expected}.")
-    values, lines = array("d"), []
-    for row in chain([first], rows):
-        if len(row.cells) != width:
-            raise row.error(f"this row has {len(row.cells)} fields, and the first has {width}.")
-        values.extend(row.numbers(row.cells))
-        lines.append(row.line)
-        require_few(len(lines), path)
-    return np.frombuffer(values).reshape(-1, width), lines
+def read_poses(path: Path, order: Quaternion | None = None, usual: Quaternion | None = None) -> PoseFile:
+    """`order` overrules a header. `usual` is the quaternions' order where the layout around the file defines one."""
+    if path.is_dir():
+        poses = _folder(path)
+    elif path.suffix.lower() == ".json":
+        poses = _transforms(path)
+    else:
+        poses = read_pose_table(path, order, usual)
+    if order and not poses.order:
+        raise UserError(f"--quaternion does not apply to {path}, which holds matrices.")
+    return poses
 
 
-def quaternion_trajectory(
-    path: Path, table: Floats, lines: list[int], usual: Quaternion, order: Quaternion | None
-) -> tuple[Trajectory, Quaternion]:
-    """From rows of time, position and quaternion, with the times as written. Also tells the order that was used.
+def _folder(folder: Path) -> PoseFile:
+    """A file for each frame, with the frame's number or time in its name, as in 7-Scenes and ScanNet."""
+    series = defaultdict[str, list[str]](list)
+    for path in folder.iterdir():
+        if path.suffix.lower() in (".txt", ".pose") and not path.name.startswith("."):
+            series[series_of(path.name)].append(path.name)
+    several = {pattern[1:]: names for pattern, names in series.items() if len(names) > 1}
+    chosen = [names for pattern, names in several.items() if len(several) == 1 or "pose" in pattern.lower()]
+    if len(chosen) != 1 or (stamps := stamps_in(chosen[0])) is None:
+        held = f"text files named {' and '.join(several)}" if several else "no numbered text files"
+        raise UserError(
+            f"{folder} is a folder with {held}, and a folder of poses has one file for each frame. Or name the file "
+            "of poses, and give the images with --images."
+        )
+    require_few(len(stamps), folder)
+    matrices = {index: read_matrix(folder / name) for index, name in enumerate(chosen[0])}
+    poses = {
+        i: pose_from(values, str(folder / chosen[0][i])) for i, values in matrices.items() if np.isfinite(values).all()
+    }
+    lost = len(matrices) - len(poses)  # ScanNet writes -inf where tracking failed
+    notes = [f"Left out {lost:,} poses in {folder} that are not finite."] if lost else []
+    trajectory = Trajectory.of_matrices(folder, stamps[list(poses)], np.reshape(list(poses.values()), (-1, 4, 4)))
+    return PoseFile(trajectory, True, notes=notes)
 
-    A header that names the columns places them. Otherwise the quaternion's order is `usual`. `order` overrules.
-    """
-    columns = _named_columns(path) or [0, 1, 2, 3, *((4, 5, 6, 7) if usual == "xyzw" else (5, 6, 7, 4))]
-    if order:
-        x, y, z, w = sorted(columns[4:])
-        columns[4:] = (x, y, z, w) if order == "xyzw" else (y, z, w, x)
-    if max(columns) >= table.shape[1]:  # the header is a sentence, so only the order of the names counts
-        columns = [sorted(columns).index(column) for column in columns]
-    quaternions = table[:, columns[4:]]
-    worst = int(np.abs(np.linalg.norm(quaternions, axis=1) - 1).argmax())
-    require_unit(quaternions[worst].tolist(), f"{path}, line {lines[worst]}")
-    trajectory = Trajectory.in_order(path, table[:, columns[0]], table[:, columns[1:4]], quaternions)
-    return trajectory, "wxyz" if columns[7] < columns[4] else "xyzw"
 
-
-def _named_columns(path: Path) -> list[int] | None:
-    for row in islice(read_rows(path, comments=True), SAMPLE_LINES):
-        keys = list(map(header_key, row.cells))
-        found = [[i for i, key in enumerate(keys) if re.fullmatch(pattern, key)] for pattern in POSE_COLUMNS]
-        if all(found[1:]):
-            named = [matches[0] for matches in found[1:]]
-            if found[0] or min(named) > 0:  # a time column may have any name if it comes first
-                return [*(found[0] or [0])[:1], *named]
-    return None
+def _transforms(path: Path) -> PoseFile:
+    try:
+        content = json.loads("".join(read_lines(path, MAX_JSON_BYTES, MAX_JSON_BYTES)), parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not JSON: {error}.") from error
+    try:
+        frames = {str(frame["file_path"]): frame for frame in content["frames"]}
+        names = in_counting_order(list(frames))
+        matrices = [np.array(frames[name]["transform_matrix"], float).ravel().tolist() for name in names]
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{path} is JSON, and not a list of poses. The JSON that is read is nerfstudio's transforms.json, whose "
+            "`frames` each have a file_path and a transform_matrix."
+        ) from error
+    poses = np.reshape([pose_from(m, f"{path}, {name}") for m, name in zip(matrices, names, strict=True)], (-1, 4, 4))
+    common = {key: value for key, value in content.items() if key != "frames"}
+    return PoseFile(
+        Trajectory.of_matrices(path, np.arange(len(poses), dtype=float), poses),
+        False,
+        names=[name if is_image(name) else f"{name}.png" for name in names],  # NeRF's own files give no suffix
+        axes="opengl",
+        lenses=[common | frames[name] for name in names],
+    )

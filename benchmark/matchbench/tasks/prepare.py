@@ -13,6 +13,7 @@ from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import rounded, turned
 from matchbench.tasks.assemble import Shot, ShotPair
+from matchbench.tasks.containers import Container, Scratch
 from matchbench.tasks.depth import hold_depth, named_as_depth
 from matchbench.tasks.frame_lists import series_of
 from matchbench.tasks.images import ImageInfo, exif_swaps_sides, inspect, percentile_bounds
@@ -30,15 +31,19 @@ ImageKind = tuple[ImageInfo, bool]  # the frames of one size and kind share thei
 class Shots:
     """The decoded picture and camera that each frame of these pairs stands for."""
 
-    def __init__(self, pair_sets: Sequence[PairSet], bounds: tuple[float, float] | None) -> None:
+    def __init__(self, pair_sets: Sequence[PairSet], bounds: tuple[float, float] | None, scratch: Scratch) -> None:
+        """Frames from videos and bags are written under `scratch`."""
         self.notes: list[str] = []
+        self._scratch = scratch
+        self._folders: dict[Container, Path] = {}
         self._info: dict[Path, ImageInfo] = {}
         self._shots: dict[Frame, Shot] = {}
         self._cameras: set[Camera] = set()
         self._bounds: dict[ImageKind, tuple[float, float]] = {}
         pairs = [pair for pair_set in pair_sets for pair in pair_set.pairs]
         _require_translations(pairs)
-        frames = {frame: pair.where for pair in pairs[::-1] for frame in (pair.frame1, pair.frame0)}
+        self.with_files(pairs)
+        frames = {self._on_disk(frame): pair.where for pair in pairs[::-1] for frame in (pair.frame1, pair.frame0)}
         _require_files(frames)
         deep: dict[ImageKind, set[Path]] = defaultdict(set)
         for frame in frames:
@@ -54,9 +59,27 @@ class Shots:
                 f"{len(paths):,} images have more than 8 bits: {low:g} to {high:g} become 0 to 255 ({why})."
             )
 
+    def with_files(self, pairs: list[FramePair]) -> list[FramePair]:
+        """Writes out those of these pairs' frames that lie in a video or bag."""
+        wanted = defaultdict[Container, set[str]](set)
+        for frame in (frame for pair in pairs for frame in (pair.frame0, pair.frame1)):
+            if frame.container:
+                if frame.container not in self._folders:
+                    self._folders[frame.container] = self._scratch.folder_for(frame.path.parent)
+                folder = self._folders[frame.container]
+                if not (folder / frame.path.name).exists():
+                    wanted[frame.container].add(frame.path.name)
+        for container, names in wanted.items():
+            container.save(names, self._folders[container])
+        return pairs
+
+    def _on_disk(self, frame: Frame) -> Frame:
+        return replace(frame, path=self._folders[frame.container] / frame.path.name) if frame.container else frame
+
     def of_pair(self, pair: FramePair) -> ShotPair:
         pose = rounded(turned(pair.T_0to1, pair.frame0.turns, pair.frame1.turns))
-        return ShotPair(self._shot(pair.frame0, pair.where), self._shot(pair.frame1, pair.where), pose, pair.label)
+        shot0, shot1 = (self._shot(self._on_disk(frame), pair.where) for frame in (pair.frame0, pair.frame1))
+        return ShotPair(shot0, shot1, pose, pair.label)
 
     def _kind(self, frame: Frame) -> ImageKind:
         if frame.path not in self._info:
@@ -77,7 +100,7 @@ class Shots:
             camera = replace(frame.camera, width=width, height=height).turned(frame.turns)
             decoding = Decoding(bayer=frame.bayer, bounds=self._bounds.get(kind), exif=exif, turns=frame.turns)
             self._note_blind_pixels(camera, frame.path)
-            self._shots[frame] = Shot(_absolute(frame.path), camera, decoding)
+            self._shots[frame] = Shot(_absolute(frame.path), camera, decoding, temporary=bool(frame.container))
         return self._shots[frame]
 
     def _note_blind_pixels(self, camera: Camera, path: Path) -> None:
@@ -92,9 +115,10 @@ class Shots:
             )
 
 
-def image_root(folder: Path | None, pairs: Sequence[ShotPair]) -> Path:
+def image_root(folder: Path | None, shots: Sequence[Shot]) -> Path | None:
     """`folder` if it holds every image, or else the images' common folder, so that no local path is stored."""
-    parents = {shot.path.parent for pair in pairs for shot in (pair.shot0, pair.shot1)}
+    if not (parents := {shot.path.parent for shot in shots}):
+        return None
     try:
         common = Path(os.path.commonpath(list(parents)))
     except ValueError as error:

@@ -1,7 +1,7 @@
 """Turns frames and a trajectory into a set of pairs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -14,13 +14,13 @@ from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, relative
 from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.choice import Limits, Track, angle_between, choose, limits_for
+from matchbench.tasks.containers import Container
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import DEFAULT_PAIRS, Options, Quaternion
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice
 from matchbench.tasks.text import image_path
 from matchbench.tasks.trajectories import Trajectory
 
-CHOICE_OPTIONS = ("min_baseline", "max_baseline", "max_angle", "max_gap")
 PROBE_PAIRS = 12
 
 
@@ -38,13 +38,16 @@ class Recording:
     sources: list[Path]
     notes: Sequence[str] = ()
     axes: str | None = None  # the camera's, as the poses and T_body_to_camera describe it
+    container: Container | None = None  # holds the frames, where `folder` is a video or a bag's topic
+    cameras: Mapping[str, Camera] = field(default_factory=dict)  # by name, where each frame has its own
 
     def poses(self, frames: Sequence[int] | slice) -> Floats:
         """T_camera_to_world, N x 4 x 4."""
         return self.trajectory.at(self.times_s[frames]) @ inverse(axes_matrix(self.axes) @ self.T_body_to_camera)
 
     def frame(self, index: int) -> Frame:
-        return Frame(image_path(self.folder, self.names[index]), self.camera, self.bayer)
+        name = self.names[index]
+        return Frame(image_path(self.folder, name), self.cameras.get(name, self.camera), self.bayer, 0, self.container)
 
     def reread(self, invert: bool = False, shift: int = 0) -> Self:
         return replace(self, trajectory=self.trajectory.reread(invert, shift))
@@ -79,7 +82,7 @@ def recorded_pair_set(first: Recording, second: Recording, options: Options, rea
                 one.frame(i),
                 other.frame(j),
                 relative(tracks[one].T_camera_to_world[i], tracks[other].T_camera_to_world[j]),
-                str(one.sources[0]),
+                str(one.sources[0] if one.sources else one.folder),
                 readings=partial(_reread_poses, one, other, i, j, readings),
             )
             for i, j in chosen
@@ -101,7 +104,12 @@ def recorded_pair_set(first: Recording, second: Recording, options: Options, rea
     folder = first.folder if first.folder == second.folder else None
     probes = [partial(probe, recording) for recording in tracks if first is not second]
     return PairSet(
-        pairs, folder, first.sources + second.sources, [*notes, *account, summary(pairs, options)], probes=probes
+        pairs,
+        folder,
+        first.sources + second.sources,
+        [*notes, *account, summary(pairs, options)],
+        probes=probes,
+        axes=first.axes,
     )
 
 
@@ -130,12 +138,13 @@ def _posed(recording: Recording, options: Options, notes: list[str]) -> Recordin
     if not trusted.any():
         raise UserError(
             f"{note} The frames run from {times.min():.3f} to {times.max():.3f} s, and the poses from "
-            f"{trajectory.times_s[0]:.3f} to {trajectory.times_s[-1]:.3f} s."
+            f"{trajectory.times_s[0]:.3f} to {trajectory.times_s[-1]:.3f} s. "
+            "--time-offset is added to the frames' times."
         )
     notes += [*recording.notes, note]
     kept = np.flatnonzero(trusted)[times[trusted].argsort(kind="stable")]
     names = [recording.names[index] for index in kept]
-    return replace(recording, names=names, times_s=times[kept], axes=options.axes)
+    return replace(recording, names=names, times_s=times[kept], axes=options.axes or recording.axes)
 
 
 def _reread_poses(one: Recording, other: Recording, i: int, j: int, readings: Rereadings) -> dict[str, Floats]:

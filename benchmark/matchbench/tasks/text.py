@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from matchbench.errors import UserError
+from matchbench.tasks.file_kinds import binary_kind, why_not_a_table, why_not_text
 from matchbench.tasks.images import SUFFIXES
 
 MAX_BYTES = 2**30
@@ -31,6 +32,7 @@ class Row:
     line: int
     cells: list[str]
     decimal_comma: bool = False
+    spaced: bool = False  # spaces separate the fields, so none can be empty and a name may span several
 
     @property
     def where(self) -> str:
@@ -96,6 +98,8 @@ def require_file(path: Path, max_bytes: int = MAX_BYTES) -> Path:
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > max_bytes:
+        if cause := binary_kind(path):
+            raise UserError(cause)
         raise UserError(f"{path} is larger than the limit of {max_bytes >> 20:,} MiB for such a file.")
     return path
 
@@ -115,11 +119,13 @@ def read_lines(path: Path, max_bytes: int = MAX_BYTES, max_line: int = MAX_LINE)
                     raise UserError(f"{path} has a line past the limit of {max_line:,} characters.")
                 yield line
     except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from error
+        raise UserError(why_not_text(path)) from error
 
 
 def read_rows(path: Path, comments: bool = False) -> Iterator[Row]:
     """The rows that hold anything, with or without comments. The first lines tell the delimiter and decimal mark."""
+    if cause := why_not_a_table(require_file(path)):
+        raise UserError(cause)
     sample = [line for _, line in islice(_content(path), SAMPLE_LINES)]
     try:
         numbers = {mark: _numbers_in(sample, mark) for mark in DELIMITERS}
@@ -129,7 +135,7 @@ def read_rows(path: Path, comments: bool = False) -> Iterator[Row]:
         decimal_comma = sum(("," in cell) - ("." in cell) for cell in numbers[delimiter]) > 0
         for number, line in _content(path, comments):
             if cells := _split(line, delimiter):
-                yield Row(path, number, cells, decimal_comma)
+                yield Row(path, number, cells, decimal_comma, delimiter == " ")
     except csv.Error as error:
         raise UserError(f"{path} cannot be read as a table: {error}.") from error
 
@@ -138,7 +144,8 @@ def data_rows(path: Path) -> Iterator[Row]:
     """For files with no named columns: passes over a title or header, which has no image and is mostly words."""
     rows = read_rows(path)
     for row in rows:
-        if 2 * sum(map(is_number, row.cells)) > len(row.cells) or any(map(is_image, row.cells)):
+        numbers = sum(map(is_number, row.cells))
+        if 2 * numbers > len(row.cells) or numbers >= 7 or any(map(is_image, row.cells)):
             yield row
             yield from rows
             return

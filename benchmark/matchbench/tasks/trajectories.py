@@ -24,7 +24,7 @@ class Trajectory:
     inverted: bool = False  # the poses map the world into the body
 
     @classmethod
-    def in_order(cls, source: Path, times_s: Floats, positions: Floats, quaternions: Floats) -> Self:
+    def in_order(cls, source: Path | str, times_s: Floats, positions: Floats, quaternions: Floats) -> Self:
         times, first = np.unique(times_s, return_index=True)
         if len(times) < max(2, 0.75 * len(times_s)):
             raise UserError(
@@ -32,6 +32,11 @@ class Trajectory:
                 "or more, each at its own time; a spreadsheet may have rounded them."
             )
         return cls(times, positions[first], quaternions[first])
+
+    @classmethod
+    def of_matrices(cls, source: Path | str, times_s: Floats, poses: Floats) -> Self:
+        quaternions = Rotation.from_matrix(poses[:, :3, :3]).as_quat() if len(poses) else np.zeros((0, 4))
+        return cls.in_order(source, times_s, poses[:, :3, 3], quaternions)
 
     def reread(self, invert: bool = False, shift: int = 0) -> Self:
         """The same numbers taken in the other direction, or with each quaternion's terms moved along."""

@@ -13,12 +13,12 @@ from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.choice import Indices, Limits, angle_between, draw
 from matchbench.tasks.colmap_model import Model, Registered, count_images, holds_model, read_model
 from matchbench.tasks.colmap_rigs import world_to_cameras
+from matchbench.tasks.formats import LIMIT_OPTIONS
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice
 from matchbench.tasks.recordings import summary
 from matchbench.tasks.text import image_path
 
-OPTIONS = ("min_baseline", "max_baseline", "max_angle", "invert_poses")
 MIN_SHARED = 15  # points, as for a verified pair in COLMAP
 MIN_OVERLAP = 0.05  # of the points of the image that has fewer
 MIN_PARALLAX = 0.02  # the baseline over the distance to the scene: about a degree
@@ -107,7 +107,7 @@ def _choose(
     depths = np.array(
         [np.median(np.linalg.norm(points[s] - c, axis=1)) if len(s) else 0 for s, c in zip(seen, centres, strict=True)]
     )
-    given = {name: value for name in OPTIONS[:3] if (value := getattr(options, name)) is not None}
+    given = {name: value for name in LIMIT_OPTIONS if (value := getattr(options, name)) is not None}
     limits = Limits(**{"min_baseline": 1e-12, "max_baseline": np.inf, "max_angle": 180, **given})
     parallax = 0 if "min_baseline" in given else MIN_PARALLAX
     tallies: dict[int, list[int]] = {}

@@ -11,7 +11,7 @@ from matchbench.geometry.camera import Camera
 from matchbench.geometry.poses import inverse, rigid, rotations_of
 from matchbench.tasks.calibration import given_calibration
 from matchbench.tasks.lenses import TERM_NAMES, make_camera, named_terms
-from matchbench.tasks.options import LENS_OPTIONS, Options, on_both_sides
+from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import (
     Frame,
     FramePair,
@@ -23,7 +23,6 @@ from matchbench.tasks.pair_set import (
 )
 from matchbench.tasks.text import Row, header_key, image_path, read_rows
 
-OPTIONS = ("invert_poses", *on_both_sides(LENS_OPTIONS))
 INTRINSICS = ("fx", "fy", "cx", "cy")
 CAMERA = (*INTRINSICS, "width", "height", "lens", *TERM_NAMES)
 MATRIX = tuple(f"r{row}{column}" for row in "123" for column in "123")

@@ -10,7 +10,6 @@ from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_pair, listed_pair_set, within_limit
 from matchbench.tasks.text import Row, data_rows, image_path
 
-OPTIONS = ("invert_poses",)
 NAME = rf".+?(?:{'|'.join(map(re.escape, SUFFIXES))})"
 TWO_NAMES = re.compile(rf"({NAME}) ({NAME}) (.*)", re.IGNORECASE)
 

@@ -15,7 +15,6 @@ from matchbench.tasks.options import DEFAULT_PAIRS, Options
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_pair
 from matchbench.tasks.text import require_file
 
-OPTIONS = ("invert_poses",)
 MAX_BYTES = 2**28
 NAME = r"""['"]([^'"/\\]+?__(\w+?)__[^'"/\\]+)['"]"""  # log__CAMERA__time.jpg
 KEY = re.compile(rf"\(\s*{NAME},\s*{NAME}\s*\)")

@@ -18,11 +18,10 @@ from matchbench.tasks.frame_lists import images_in, stamps_in
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import PairSet
-from matchbench.tasks.posefiles import read_numbers
-from matchbench.tasks.recordings import CHOICE_OPTIONS, Recording, recorded_pair_set
+from matchbench.tasks.pose_tables import read_numbers
+from matchbench.tasks.recordings import Recording, recorded_pair_set
 from matchbench.tasks.trajectories import Trajectory
 
-OPTIONS = (*CHOICE_OPTIONS, "source1", "camera", "camera1")
 LIMITS = {"min_baseline": 2.0, "max_baseline": 15.0, "max_angle": 30.0, "max_gap": 1.0}
 MOVING_M = 0.1  # between two poses
 AHEAD = 30.0  # the most degrees between the optical axis and the direction of travel
@@ -66,8 +65,6 @@ STANDARD = (
 
 
 def read(source: Path, options: Options) -> list[PairSet]:
-    if options.images:
-        raise UserError("--images does not apply to the sthereo format: a recording holds its images.")
     if options.bayer1 == "none":
         raise UserError("--bayer1 none does not apply to the sthereo format, which knows its cameras.")
     options = replace(options, **{name: value for name, value in LIMITS.items() if getattr(options, name) is None})  # type: ignore[arg-type]
@@ -102,7 +99,7 @@ def _recording(root: Path, camera: str, bayer: Bayer | None, alone: bool) -> tup
     stamps_ns = stamps_in(names)
     if not names or stamps_ns is None:
         raise UserError(f"{folder} must hold images that are named by their time in nanoseconds.")
-    table, _ = read_numbers(poses, (7,), "STheReO's have 7 (time, x, y, z, roll, pitch, yaw)")
+    table = read_numbers(poses, 7, "STheReO's have 7 (time, x, y, z, roll, pitch, yaw)")
     quaternions = Rotation.from_euler("xyz", table[:, 4:], degrees=True).as_quat()  # Rz(yaw) Ry(pitch) Rx(roll)
     trajectory = Trajectory.in_order(poses, in_seconds(table[:, 0]), table[:, 1:4], quaternions)
 

@@ -1,0 +1,1 @@
+"""ROS bags, read through rosbags: their topics, images and tf tree."""
