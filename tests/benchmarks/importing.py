@@ -48,7 +48,8 @@ def measure(title: str, *arguments: object) -> None:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{title}: the import failed.")
-    print(f"{title}: {time.perf_counter() - began:.1f} s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB", flush=True)
+    taken = f"{time.perf_counter() - began:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU)"
+    print(f"{title}: {taken}, {usage.ru_maxrss * 1024 / 1e6:.0f} MB", flush=True)
 
 
 def main() -> None:
