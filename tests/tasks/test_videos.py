@@ -84,6 +84,7 @@ def test_sixteen_bit_video_keeps_its_counts(tmp_path):
         np.testing.assert_array_equal(picture[..., 0], SCENE[:, int(name[:6]) :][:, :64, 0])
 
 
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write a rotation")
 @pytest.mark.parametrize(("rotation", "turns"), [(90, 1), (-90, 3)])
 def test_a_phones_rotation_is_applied_where_the_calibration_needs_it(tmp_path, rotation, turns):
     video, source = write_video(tmp_path / "a.mp4", rotation=rotation), pose_file(tmp_path / "poses.txt")

@@ -73,7 +73,9 @@ class ImageTopic:
         for name in sorted(names):
             stamp = int(name.partition(".")[0])
             arrived = self._bag.messages([self.topic], self.arrivals[stamp])
-            message = next(message for _, _, message in arrived if stamp_ns(message) == stamp)
+            message = next((message for _, _, message in arrived if stamp_ns(message) == stamp), None)
+            if message is None:
+                raise UserError(f"{self.where}: the bag's index is damaged, and does not lead to the image {name}.")
             if self._kind(message) != (self._suffix, self.bayer and self.bayer.lower()):
                 raise UserError(f"{self.where} changes its encoding during the recording, at {name}.")
             if hasattr(message, "format"):
