@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,16 @@ class Video:
         self.times_s = np.array(stamps, float) * time_base.numerator / time_base.denominator
 
     def save(self, names: Collection[str], folder: Path) -> None:
+        """Encodes one image while it decodes the next."""
+        with ThreadPoolExecutor(1) as writer:
+            written = writer.submit(lambda: None)
+            for name, frame in self._frames(names):
+                pixels = _pixels(frame)
+                written.result()
+                written = writer.submit(write_image, folder / name, pixels, ORIENTATIONS.get(frame.rotation % 360))
+            written.result()
+
+    def _frames(self, names: Collection[str]) -> Iterator[tuple[str, Any]]:
         wanted = {self._stamps[name]: name for name in names}
         with self._opened() as stream:
             stream.thread_type = "AUTO"
@@ -73,7 +84,7 @@ class Video:
                         frame = _advance(frames := _decoded(stream, wanted), stamp)
                 if frame is None or frame.is_corrupt:
                     raise self._damaged(f"its frame at {float(stamp * stream.time_base):.3f} s cannot be decoded")
-                write_image(folder / wanted[stamp], _pixels(frame), ORIENTATIONS.get(frame.rotation % 360))
+                yield wanted[stamp], frame
                 reached = stamp
 
     def _damaged(self, cause: str) -> UserError:
