@@ -84,13 +84,13 @@ def listed_pair(
     """A ready-made pair, whose pose may have been written in either direction."""
     where = f"{where} ({frame0.path.name} and {frame1.path.name})"
     written = pose_from(values, where)
-    pose, axes = inverse(written) if options.invert_poses else written, axes_matrix(options.axes)
-
-    def other_readings() -> dict[str, Floats]:
-        others = {inverse_advice(options): inverse(pose), **(readings or {})}
-        return {advice: in_our_axes(other, axes) for advice, other in others.items()}
-
-    return FramePair(frame0, frame1, in_our_axes(pose, axes), where, label, other_readings)
+    pose = inverse(written) if options.invert_poses else written
+    if options.axes:
+        pose = in_our_axes(pose, axes := axes_matrix(options.axes))
+        readings = {advice: in_our_axes(other, axes) for advice, other in (readings or {}).items()}
+    return FramePair(
+        frame0, frame1, pose, where, label, lambda: {inverse_advice(options): inverse(pose), **(readings or {})}
+    )
 
 
 def inverse_advice(options: Options) -> str:
