@@ -46,13 +46,14 @@ def test_a_crash_ends_in_the_table_a_message_and_a_failing_status(tmp_path):
 @pytest.mark.parametrize("name", ["</script><b>", "=1+1", "../x", "夜间 Nacht"])
 def test_names_stay_text_and_inside_the_study(tmp_path, name):
     study, matcher = make_study(tmp_path / "deep", pairs=1, name=name), write_matcher(tmp_path / "deep", name=name)
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit) as stopped:
         main(["run", str(study), "--tasks", name, "--matchers", matcher, "--resolutions", "64", "--only", "accuracy"])
+    assert stopped.value.code == 0
     shown = f"'{name}" if name.startswith("=") else name
     assert pd.read_csv(study / "tables" / "accuracy.csv").loc[0, ["task", "matcher"]].tolist() == [shown] * 2
     assert pd.read_parquet(study / "tables" / "pairs.parquet").loc[0, ["task", "matcher"]].tolist() == [name] * 2
     assert [path.name for path in tmp_path.iterdir()] == ["deep"]
-    assert max(len(path.relative_to(study).parts) for path in study.rglob("*")) == 2
+    assert max(len(path.relative_to(study).parts) for path in study.rglob("*")) == 3  # local/inputs/
 
 
 def test_verify_finds_an_edited_table_and_an_edited_page(tmp_path):

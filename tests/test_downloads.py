@@ -67,7 +67,7 @@ def server(tmp_path, monkeypatch):
 
 
 def fetch(url, sha256=None, weights=None):
-    return checkpoints.fetch(checkpoints.Source("net.safetensors", f"{url}/net", sha256), weights)[0]
+    return checkpoints.fetch(checkpoints.CheckpointSource("net.safetensors", f"{url}/net", sha256), weights)[0]
 
 
 @pytest.mark.parametrize("body", [PAGE, b"", WEIGHTS[:-1]], ids=["a web page", "empty", "cut short"])

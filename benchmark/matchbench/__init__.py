@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matchbench.cli.site import build_site as build_site
     from matchbench.errors import UserError as UserError
-    from matchbench.runner.demo import add_rendered_tasks as add_rendered_tasks
+    from matchbench.reporter import Reporter as Reporter
     from matchbench.runner.options import Sweep as Sweep
-    from matchbench.runner.reporter import Reporter as Reporter
     from matchbench.runner.sweep import plan_sweep as plan_sweep
     from matchbench.runner.sweep import run_sweep as run_sweep
     from matchbench.study.export import export as export
     from matchbench.study.importing import import_task as import_task
     from matchbench.study.merge import merge as merge
+    from matchbench.study.rendered import add_rendered_tasks as add_rendered_tasks
     from matchbench.study.tables import read_tables as read_tables
     from matchbench.study.upkeep import verify as verify
     from matchbench.tasks.options import Options as Options
 
 _HOMES = {
     "Options": "tasks.options",
-    "Reporter": "runner.reporter",
+    "Reporter": "reporter",
     "Sweep": "runner.options",
     "UserError": "errors",
-    "add_rendered_tasks": "runner.demo",
+    "add_rendered_tasks": "study.rendered",
     "build_site": "cli.site",
     "export": "study.export",
     "import_task": "study.importing",

@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from matchbench.matchers.catalogue import resolve, survey
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 from matchbench.tasks.images import resize
 
 SECONDS, LEAST_TURNS = 5, 8

@@ -41,7 +41,7 @@ def classical(name):
 
 def learned(name):
     from matchbench.matchers.catalogue import resolve
-    from matchbench.matchers.running import load
+    from matchbench.matchers.loaded import load
 
     running = load(resolve(name), "cpu", "fp32")
     return lambda image0, image1: np.hsplit(running.match(image0, image1).points, 2)

@@ -8,7 +8,7 @@ import torch
 
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.catalogue import resolve, survey
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 from matchers.random_weights import with_random_weights
 
 

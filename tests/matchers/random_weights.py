@@ -6,7 +6,7 @@ import torch
 
 from matchbench.matchers.adapters.vendored import import_vendored
 from matchbench.matchers.builtin import BUILTINS
-from matchbench.matchers.interface import Ready
+from matchbench.matchers.interface import ResolvedMatcher
 
 GLUE = {"filter_threshold": 0.0, "depth_confidence": -1, "width_confidence": -1}
 # Random networks are confident of nothing, and small ones are quick.
@@ -38,7 +38,7 @@ def with_random_weights(name, folder):
     settings, paths = settings_for(name, builtin.settings), tuple(folder / source.name for source in builtin.sources)
     write_checkpoints(name, settings, paths)
     info = builtin.info(name).model_copy(update={"settings": settings})
-    return Ready(info, name, {"torch": ""}, sparse=builtin.sparse, weights=paths)
+    return ResolvedMatcher(info, name, {"torch": ""}, sparse=builtin.sparse, weights=paths)
 
 
 def settings_for(name, published):

@@ -14,9 +14,9 @@ from matchbench.errors import UserError
 from matchbench.files import sha256_bytes
 from matchbench.matchers import checkpoints
 from matchbench.matchers.builtin import BUILTINS, OPENCV, VISMATCH, Stack
-from matchbench.matchers.catalogue import Ready, precisions_for, resolve, survey
-from matchbench.matchers.checkpoints import Source
-from matchbench.matchers.running import load
+from matchbench.matchers.catalogue import ResolvedMatcher, precisions_for, resolve, survey
+from matchbench.matchers.checkpoints import CheckpointSource
+from matchbench.matchers.loaded import load
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def served(tmp_path, no_weights, monkeypatch):
     file.write_bytes(b"weights")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=file.parent)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        source = Source("net.pt", f"http://127.0.0.1:{server.server_port}/net.pt", sha256_bytes(b"weights"))
+        source = CheckpointSource("net.pt", f"http://127.0.0.1:{server.server_port}/net.pt", sha256_bytes(b"weights"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setitem(BUILTINS, "net", replace(BUILTINS["xfeat"], stack=OPENCV, sources=(source,)))
         yield file
@@ -124,7 +124,7 @@ def test_the_protocols_nine_matchers_have_21_modes():
     ],
 )
 def test_which_precisions_get_a_row(name, asked, device, rows):
-    assert precisions_for(Ready(BUILTINS[name].info(name), name, {}), asked, device) == rows
+    assert precisions_for(ResolvedMatcher(BUILTINS[name].info(name), name, {}), asked, device) == rows
 
 
 def test_planning_imports_no_heavy_library():

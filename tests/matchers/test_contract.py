@@ -12,7 +12,7 @@ from PIL import Image
 from matchbench.errors import Unsupported
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.catalogue import resolve, survey
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 
 DEVICE = os.environ.get("MATCHBENCH_TEST_DEVICE", "cpu")
 REAL = {found.name for found in survey() if found.ready}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from matchbench.matchers.catalogue import resolve
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 

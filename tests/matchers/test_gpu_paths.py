@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from matchbench.matchers.catalogue import resolve
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 
 
 @pytest.fixture(params=["eloftr", "matchanything"])

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from matchbench.matchers import neighbours
 from matchbench.matchers.catalogue import resolve
+from matchbench.matchers.loaded import load
 from matchbench.matchers.neighbours import Features, match_mutual
-from matchbench.matchers.running import load
 
 
 def brute_force(descriptors0, descriptors1):

@@ -3,7 +3,7 @@ import pytest
 
 from matchbench.errors import UserError
 from matchbench.matchers.catalogue import resolve
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 
 torch = pytest.importorskip("torch")
 IMAGE = np.zeros((20, 30, 3), np.uint8)

@@ -7,7 +7,7 @@ import pytest
 
 from matchbench.errors import Unsupported, UserError
 from matchbench.matchers.catalogue import precisions_for, resolve
-from matchbench.matchers.running import load
+from matchbench.matchers.loaded import load
 
 IMAGE = np.zeros((20, 30, 3), np.uint8)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from matchbench.meters import cupti, gpu_memory
 from matchbench.meters.cupti import ALLOCATION, PINNED, RELEASE, GpuPeak, Ledger, MemoryEvent
 from matchbench.meters.errors import Unmeasurable
-from matchbench.runner.failures import WorkerFailure
-from matchbench.runner.process import Worker
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 from meters import in_worker
 
 DEVICE, ARRAY, PAGEABLE = 3, 4, 1

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchbench.meters import jetson, rapl
-from matchbench.meters.energy import Sampler, Sensor, integrate
+from matchbench.meters.energy import PowerSensor, Sampler, integrate
 from matchbench.meters.errors import Unmeasurable
 from meters.jobs import write_tree
 
@@ -40,7 +40,7 @@ def test_known_traces_integrate_within_half_a_percent(trace, seed, start):
     [([0.5, 1, 2], 5, "do not cover"), ([0, 0.1, 2], 5, "unread for 1.9 s"), ([0, 1, 2], 0, "reads nothing")],
 )
 def test_a_poor_trace_gives_no_figure(times, watts, reason):
-    sampler = Sampler(Sensor("rail", "test", "W", lambda: watts), 1)
+    sampler = Sampler(PowerSensor("rail", "test", "W", lambda: watts), 1)
     sampler.stop()
     sampler.times_s, sampler.values = times, [watts] * 3
     with pytest.raises(Unmeasurable, match=reason):

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from matchbench.runner import process
-from matchbench.runner.failures import WorkerFailure, describe_exception, describe_exit, with_output
-from matchbench.runner.process import Worker
+from matchbench.workers import process
+from matchbench.workers.failures import WorkerFailure, describe_exception, describe_exit, with_output
+from matchbench.workers.process import Worker
 from meters.in_worker import be_killed
 
 NVMAP = "NvMapMemAllocInternalTagged: 1075072515 error 12\n"

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
+from matchbench.checks.doctor import diagnose
 from matchbench.errors import UserError
 from matchbench.meters import builds, cpu, cuda
-from matchbench.meters.machine import Machine, Watch
+from matchbench.meters.hardware import DisturbanceWatch, Hardware
 from matchbench.meters.platform import detect_platform
-from matchbench.runner.resources.diagnosis import diagnose
 from meters.jobs import write_tree
 
 ORIN_NANO = {
@@ -43,7 +43,7 @@ def test_power_modes_differ_even_where_a_container_hides_their_names(tmp_path):
         detect_platform("cpu", None, write_tree(tmp_path, {clock: hz}))[0] for hz in (612 * 10**6, 1020 * 10**6)
     )
     assert "CPU 1510 MHz, GPU 612 MHz" in low.name and low.identity != high.identity
-    assert "Power mode" in {finding.topic for finding in diagnose(high, Machine("cpu", tmp_path), "cpu")}
+    assert "Power mode" in {finding.topic for finding in diagnose(high, Hardware("cpu", tmp_path), "cpu")}
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_worker_sees_only_its_own_gpu(monkeypatch):
 def test_throttling_counts_only_from_the_start_of_a_run(tmp_path, change):
     write_tree(tmp_path, {"sys/devices/system/cpu/cpu0/thermal_throttle/core_throttle_count": 5})
     write_tree(tmp_path / "sys/class/thermal/cooling_device1", {"type": "pwm-fan", "cur_state": 3})
-    watch = Watch(Machine("cpu", tmp_path))
+    watch = DisturbanceWatch(Hardware("cpu", tmp_path))
     watch.check_clocks()
     assert not watch.warnings
     write_tree(tmp_path, change)
@@ -130,7 +130,7 @@ def test_doctor_finds_a_cuda_opencv_behind_a_plain_one(tmp_path, monkeypatch):
     write_tree(tmp_path, {"cuda/cv2/__init__.py": source.format("  NVIDIA CUDA:      YES (ver 13.2)")})
     path = list(sys.path)
     monkeypatch.setattr(sys, "path", [str(tmp_path / "plain"), str(tmp_path / "cuda"), *path])
-    findings = diagnose(detect_platform("cpu", None)[0], Machine("cpu"), "cpu")
+    findings = diagnose(detect_platform("cpu", None)[0], Hardware("cpu"), "cpu")
     assert any(f"hides the CUDA build in {tmp_path / 'cuda'}" in finding.text for finding in findings)
     monkeypatch.setattr(sys, "path", [str(tmp_path / "cuda"), *path])
     assert (builds.hidden_cuda_opencv(), builds.build("cv2")) == (None, "4.14.0, with CUDA")
@@ -141,5 +141,5 @@ def test_doctor_finds_two_packages_of_opencv(tmp_path, monkeypatch):
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 4.14\n"
         write_tree(tmp_path, {f"{name.replace('-', '_')}-4.14.dist-info/METADATA": metadata})
     monkeypatch.syspath_prepend(tmp_path)
-    findings = diagnose(detect_platform("cpu", None)[0], Machine("cpu"), "cpu")
+    findings = diagnose(detect_platform("cpu", None)[0], Hardware("cpu"), "cpu")
     assert any("opencv-contrib-python are installed together" in finding.text for finding in findings)

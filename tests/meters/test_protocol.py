@@ -13,7 +13,7 @@ import pytest
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.scoring import PairGeometry
 from matchbench.meters import cpu, rapl
-from matchbench.meters.energy import Sensor
+from matchbench.meters.energy import PowerSensor
 from matchbench.meters.errors import Unmeasurable
 from matchbench.runner.resources import expected_seconds, measure
 from matchbench.runner.resources.supervisor import worker_environment
@@ -115,7 +115,7 @@ def test_the_estimator_is_timed_apart(tmp_path):
 
 def test_a_sensor_that_breaks_leaves_energy_empty(tmp_path, monkeypatch):
     readings = iter([10.0] * 5)
-    monkeypatch.setattr(rapl, "sensor", lambda root: Sensor("CPU package", "RAPL", "W", lambda: next(readings)))
+    monkeypatch.setattr(rapl, "sensor", lambda root: PowerSensor("CPU package", "RAPL", "W", lambda: next(readings)))
     figures = measure(make_job(tmp_path, "Idle", "brief"))[0].measurement.figures
     assert figures.energy_j is None and "failed" in figures.energy_reason and figures.runtime_ms > 0
 

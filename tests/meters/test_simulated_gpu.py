@@ -128,7 +128,7 @@ def test_doctor_names_the_gpu_and_the_remedy(python):
 
 def test_check_gpu_passes_what_is_right_and_gives_both_energies_where_they_differ(python, tmp_path):
     script = """
-from matchbench.runner.resources import gpu_check
+from matchbench.checks import gpu as gpu_check
 from matchbench.cli.check_gpu import check_gpu
 gpu_check.STEPS = gpu_check.STEPS.model_copy(update={"energy_min_s": 0.6})
 check_gpu()"""

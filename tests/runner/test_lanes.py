@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from matchbench import Sweep
 from matchbench.runner import machines
-from matchbench.runner.accuracy.lanes import Dispatcher, Order
+from matchbench.runner.accuracy.dispatcher import Dispatcher, Order
 
 
 def test_each_gpu_of_a_host_is_fed_by_one_lane():

@@ -1,4 +1,4 @@
-"""Ready-made pairs: `pairs` and `csv`."""
+"""ResolvedMatcher-made pairs: `pairs` and `csv`."""
 
 import re
 from pathlib import Path

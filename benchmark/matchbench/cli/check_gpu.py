@@ -11,12 +11,12 @@ def check_gpu(
     output: Annotated[Path, typer.Option("-o", "--output", help="A folder for the raw records.")] = Path("gpu-check"),
 ) -> None:
     """Check the GPU memory, energy and precision meters against known loads."""
+    from matchbench.checks import gpu
     from matchbench.errors import UserError
     from matchbench.files import write_atomic
     from matchbench.meters import cuda
     from matchbench.meters.lock import machine_lock
     from matchbench.meters.platform import detect_platform
-    from matchbench.runner.resources import gpu_check
 
     found, reason = cuda.gpus()
     if device == "cpu" or not found:
@@ -26,7 +26,7 @@ def check_gpu(
     typer.echo(platform.name)
     failed = []
     with machine_lock(True, typer.echo):
-        for check in gpu_check.check_gpu(device, output):
+        for check in gpu.check_gpu(device, output):
             typer.echo(f"{check.result.replace('failed', 'FAILED'):8} {check.name}: {check.text}")
             failed += [check.name] if check.result == "failed" else []
     typer.echo(f"The raw records are in {output}.")

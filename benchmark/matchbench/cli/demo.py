@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from matchbench.cli.formatting import command_line
 from matchbench.cli.site import site
-from matchbench.cli.words import command_line
 
 
 def demo(
@@ -16,9 +16,9 @@ def demo(
 ) -> None:
     """Measure ORB and SIFT on built-in rendered scenes, and build their site."""
     from matchbench.cli.terminal import TerminalReporter, raise_failures, show_outcome
-    from matchbench.runner.demo import add_rendered_tasks
     from matchbench.runner.options import Sweep
     from matchbench.runner.sweep import run_sweep
+    from matchbench.study.rendered import add_rendered_tasks
 
     with TerminalReporter() as reporter:
         tasks = add_rendered_tasks(out / "study", reporter)

@@ -15,9 +15,9 @@ def doctor(
     from rich.table import Table
     from rich.text import Text
 
-    from matchbench.meters.machine import Machine
+    from matchbench.checks.doctor import diagnose
+    from matchbench.meters.hardware import Hardware
     from matchbench.meters.platform import detect_platform
-    from matchbench.runner.resources.diagnosis import diagnose
 
     platform, device = detect_platform(device, None)
     facts, findings = Table.grid(padding=(0, 2)), Table.grid(padding=(0, 2))
@@ -26,7 +26,7 @@ def doctor(
     findings.add_column(no_wrap=True)
     findings.add_column(no_wrap=True)
     findings.add_column(overflow="fold")
-    for finding in diagnose(platform, Machine(device), device):
+    for finding in diagnose(platform, Hardware(device), device):
         findings.add_row(Text(*MARKS[finding.level]), finding.topic, f"{finding.text}\n{finding.remedy}".strip())
     console = Console(markup=False, highlight=False)
     for part in (Text(f"Platform: {platform.name}, on {device}", "bold"), "", facts, "", findings):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from matchbench.cli.words import command_line, counted
+from matchbench.cli.formatting import command_line, counted
 from matchbench.tasks.formats import FORMATS
 
 

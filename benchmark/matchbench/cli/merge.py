@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matchbench.cli.words import command_line, counted
+from matchbench.cli.formatting import command_line, counted
 
 
 def merge(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from matchbench.cli.words import command_line
+from matchbench.cli.formatting import command_line
 from matchbench.errors import UserError
 
 

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
 
-from matchbench.cli.words import counted, duration
+from matchbench.cli.formatting import counted, duration
 from matchbench.errors import UserError
 from matchbench.files import write_atomic
 from matchbench.geometry.metrics import ANGLES, auc
+from matchbench.reporter import Reporter
 from matchbench.runner.plan import Plan
-from matchbench.runner.reporter import Reporter
 from matchbench.runner.sweep import Outcome
 from matchbench.study.schema import Resources, Scores, Slot
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matchbench.cli.words import counted
+from matchbench.cli.formatting import counted
 from matchbench.errors import UserError
 
 

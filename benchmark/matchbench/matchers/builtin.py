@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from matchbench.matchers import sources
-from matchbench.matchers.checkpoints import Source
+from matchbench.matchers.checkpoints import CheckpointSource
 from matchbench.matchers.interface import NATIVE, PRECISIONS
 from matchbench.matchers.libraries import has
 from matchbench.records.matcher import Checkpoint, MatcherInfo
@@ -48,7 +48,7 @@ class Builtin:
     paper: str
     stack: Stack
     settings: dict[str, JsonValue] = field(default_factory=dict)
-    sources: tuple[Source, ...] = ()
+    sources: tuple[CheckpointSource, ...] = ()
     precisions: tuple[str, ...] = (NATIVE,)
     sparse: bool = True
     gpu: bool = True

@@ -7,11 +7,11 @@ from pathlib import Path
 from matchbench.errors import UserError
 from matchbench.matchers import checkpoints, zoo
 from matchbench.matchers.builtin import BUILTINS
-from matchbench.matchers.interface import NATIVE, PRECISIONS, Ready, did_you_mean
+from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
 from matchbench.matchers.user import resolve_user
 
-__all__ = ["ENVIRONMENT", "Availability", "Ready", "needs_worker", "precisions_for", "resolve", "survey"]
+__all__ = ["ENVIRONMENT", "Availability", "ResolvedMatcher", "needs_worker", "precisions_for", "resolve", "survey"]
 
 # For every process that runs a matcher. None removes a variable.
 ENVIRONMENT: dict[str, str | None] = {
@@ -38,7 +38,7 @@ def needs_worker(spec: str) -> bool:
     return ":" in spec
 
 
-def resolve(spec: str, weights: Path | None = None) -> Ready:
+def resolve(spec: str, weights: Path | None = None) -> ResolvedMatcher:
     """Downloads what checkpoints are in neither `weights` nor the cache, and checks them all."""
     if spec.startswith(zoo.PREFIX):
         return zoo.resolve_zoo(spec)
@@ -53,7 +53,7 @@ def resolve(spec: str, weights: Path | None = None) -> Ready:
     if not builtin.stack.installed:
         raise UserError(f"{spec} needs {builtin.stack.advice}.")
     fetched = [checkpoints.fetch(source, weights) for source in builtin.sources]
-    return Ready(
+    return ResolvedMatcher(
         info=builtin.info(spec, tuple(checkpoint for _, checkpoint in fetched)),
         spec=spec,
         libraries=versions(builtin.stack.modules),
@@ -77,7 +77,7 @@ def survey(weights: Path | None = None) -> list[Availability]:
     return found
 
 
-def precisions_for(ready: Ready, asked: Sequence[str] | None, device: str) -> list[str]:
+def precisions_for(ready: ResolvedMatcher, asked: Sequence[str] | None, device: str) -> list[str]:
     """The precisions that get a row. That of a mode which the matcher lacks comes out as unsupported."""
     offered = ready.info.precisions
     if offered == (NATIVE,):

@@ -20,7 +20,7 @@ REMEMBER_ABOVE_BYTES = 100_000_000  # smaller files are hashed in a tenth of a s
 
 
 @dataclass(frozen=True)
-class Source:
+class CheckpointSource:
     name: str
     url: str
     sha256: str | None  # None where no hash is published; the file's own is then recorded
@@ -42,13 +42,13 @@ def named_folder(weights: Path | None) -> Path | None:
     return folder
 
 
-def find(source: Source, weights: Path | None) -> Path | None:
+def find(source: CheckpointSource, weights: Path | None) -> Path | None:
     folders = [folder for folder in (named_folder(weights), cache_folder()) if folder]
     paths = (folder / name for folder in folders for name in (source.name, *source.other_names))
     return next((path for path in paths if path.is_file()), None)
 
 
-def fetch(source: Source, weights: Path | None) -> tuple[Path, Checkpoint]:
+def fetch(source: CheckpointSource, weights: Path | None) -> tuple[Path, Checkpoint]:
     path = find(source, weights)
     if path and not source.sha256 and not is_checkpoint(path):
         if path.parent != cache_folder():
@@ -83,7 +83,7 @@ def is_checkpoint(path: Path) -> bool:
     return end == path.stat().st_size - 8 - header_bytes
 
 
-def _download(source: Source, suggested: Path) -> Path:
+def _download(source: CheckpointSource, suggested: Path) -> Path:
     from matchbench.downloads import DownloadFailed, download
 
     path = cache_folder() / source.name

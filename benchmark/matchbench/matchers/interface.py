@@ -23,7 +23,7 @@ NATIVE = "native"
 
 
 @dataclass(frozen=True)
-class Ready:
+class ResolvedMatcher:
     """A matcher whose libraries and checkpoints are on this machine."""
 
     info: MatcherInfo

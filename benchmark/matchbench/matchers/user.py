@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from matchbench.errors import UserError
 from matchbench.files import digest
 from matchbench.matchers.builtin import BUILTINS
-from matchbench.matchers.interface import NATIVE, Ready
+from matchbench.matchers.interface import NATIVE, ResolvedMatcher
 from matchbench.matchers.libraries import versions
 from matchbench.matchers.usercode import anchored, dependencies, import_class, variables_read
 from matchbench.records.inputs import FileVersion, Inputs, hashed_variables
@@ -21,7 +21,7 @@ from matchbench.records.matcher import Checkpoint, MatcherInfo
 DESCRIPTIVE = ("summary", "licence", "commercial", "url", "paper")
 
 
-def resolve_user(spec: str) -> Ready:
+def resolve_user(spec: str) -> ResolvedMatcher:
     cls, module = import_class(spec)
     source, _, class_name = spec.rpartition(":")
     sparse = all(callable(getattr(cls, method, None)) for method in ("extract", "match_features"))
@@ -57,7 +57,7 @@ def resolve_user(spec: str) -> Ready:
 
     source, import_root = anchored(module, source)
     files = (*code, *checkpoints) if import_root else ()  # an installed package brings its own
-    return Ready(
+    return ResolvedMatcher(
         info=info,
         spec=f"{source}:{class_name}",
         libraries=versions(imported),

@@ -10,7 +10,7 @@ from typing import Any
 from matchbench.errors import UserError
 from matchbench.files import sha256_file
 from matchbench.matchers.builtin import VISMATCH
-from matchbench.matchers.interface import NATIVE, Ready, did_you_mean
+from matchbench.matchers.interface import NATIVE, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
 from matchbench.records.matcher import Checkpoint, MatcherInfo
 
@@ -19,7 +19,7 @@ ADAPTER = "zoo:Zoo"
 WEIGHT_SUFFIXES = {".pt", ".pth", ".ckpt", ".safetensors", ".tar", ".bin", ".onnx"}
 
 
-def resolve_zoo(spec: str) -> Ready:
+def resolve_zoo(spec: str) -> ResolvedMatcher:
     if not VISMATCH.installed:
         raise UserError(f"{spec} needs {VISMATCH.advice}.")
     with _noting_weights() as files:
@@ -50,7 +50,7 @@ def resolve_zoo(spec: str) -> Ready:
         summary="Run with vismatch's own weights, resizing and precision.",
         url="https://github.com/gmberton/vismatch",
     )
-    return Ready(info, spec, versions([*VISMATCH.modules, "kornia", "cv2"]), memory_gib=6, call_s=10)
+    return ResolvedMatcher(info, spec, versions([*VISMATCH.modules, "kornia", "cv2"]), memory_gib=6, call_s=10)
 
 
 @contextmanager

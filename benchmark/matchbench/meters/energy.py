@@ -18,7 +18,7 @@ MAX_GAP_S = 1.0
 
 
 @dataclass(frozen=True)
-class Sensor:
+class PowerSensor:
     domain: str  # what it covers, named beside the figure
     source: str  # the interface
     unit: Unit  # of `read`: power now, or energy so far
@@ -40,7 +40,7 @@ def integrate(times_s: Sequence[float], values: Sequence[float], unit: Unit, sta
 class Sampler:
     """Samples until `stop`. Times are those of `time.monotonic`, which all processes of a machine share."""
 
-    def __init__(self, sensor: Sensor, period_s: float) -> None:
+    def __init__(self, sensor: PowerSensor, period_s: float) -> None:
         self.sensor = sensor
         self.times_s: list[float] = []
         self.values: list[float] = []

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import psutil
 
-from matchbench.meters.machine import Machine
+from matchbench.meters.hardware import Hardware
 from matchbench.meters.sysfs import control_groups, field, read
 
 GIB = 2**30
 
 
-def free_memory_gib(machine: Machine) -> dict[str, float]:
+def free_memory_gib(machine: Hardware) -> dict[str, float]:
     """For "host", and for "gpu" where that has memory of its own."""
     free = {"host": min(psutil.virtual_memory().available, *_limits_bytes(machine.root), sys.maxsize) / GIB}
     if machine.monitor and (gpu_bytes := machine.monitor.free_bytes()) is not None:

@@ -4,7 +4,7 @@ import math
 import re
 from pathlib import Path
 
-from matchbench.meters.energy import Sensor
+from matchbench.meters.energy import PowerSensor
 from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.sysfs import ROOT, field, read
 
@@ -46,7 +46,7 @@ def clocks_locked(root: Path = ROOT) -> bool:
     return any(read(gpu / "min_freq") == read(gpu / "max_freq") != "" for gpu in root.glob(GPU_CLOCKS))
 
 
-def sensor(device: str, root: Path = ROOT) -> Sensor:
+def sensor(device: str, root: Path = ROOT) -> PowerSensor:
     rails = _rails(root)
     label = next((label for label in RAILS[device] if label in rails), None)
     if not label:
@@ -63,7 +63,7 @@ def sensor(device: str, root: Path = ROOT) -> Sensor:
         watts()
     except (OSError, ValueError) as error:
         raise Unmeasurable(f"The power rail {label} cannot be read.", "Run as root.") from error
-    return Sensor(label, "INA3221", "W", watts)
+    return PowerSensor(label, "INA3221", "W", watts)
 
 
 def _rails(root: Path) -> dict[str, tuple[Path, Path]]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import pynvml
 
 from matchbench.meters.cuda import Gpu
-from matchbench.meters.energy import Sensor
+from matchbench.meters.energy import PowerSensor
 from matchbench.meters.errors import Unmeasurable
 
 DOMAIN = "GPU board"
@@ -23,15 +23,15 @@ class Monitor:
         _try(pynvml.nvmlInit)
         self._handle = _try(pynvml.nvmlDeviceGetHandleByUUID, gpu.uuid)  # NVML's numbering is not CUDA's
 
-    def sensor(self) -> Sensor:
+    def sensor(self) -> PowerSensor:
         """Never the one-second average, which reads low after an idle spell."""
         counter = self._counter_j if self._answers(self._counter_j) else None
         if self._answers(self._instant_w):
-            return Sensor(DOMAIN, "NVML instantaneous power", "W", self._instant_w, counter)
+            return PowerSensor(DOMAIN, "NVML instantaneous power", "W", self._instant_w, counter)
         if float(self._gpu.capability) <= LAST_INSTANTANEOUS and self._answers(self._usage_w):
-            return Sensor(DOMAIN, "NVML power", "W", self._usage_w, counter)
+            return PowerSensor(DOMAIN, "NVML power", "W", self._usage_w, counter)
         if counter:
-            return Sensor(DOMAIN, "NVML energy counter", "J", counter)
+            return PowerSensor(DOMAIN, "NVML energy counter", "J", counter)
         raise Unmeasurable(
             "NVML gives no instantaneous power and no energy counter for this GPU.",
             "Update the driver, and use a whole GPU, not a MIG slice. A container needs the utility capability.",
@@ -49,7 +49,7 @@ class Monitor:
         return found
 
     def slowdowns(self) -> set[str]:
-        """Why the clock is held down now. Running at the power limit is a GPU's normal state, and is left out."""
+        """Why the clock is held down now. LoadedMatcher at the power limit is a GPU's normal state, and is left out."""
         bits = self._ask("CurrentClocksEventReasons") or self._ask("CurrentClocksThrottleReasons") or 0
         return {cause for bit, cause in SLOWDOWNS.items() if bits & bit}
 

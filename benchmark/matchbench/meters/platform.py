@@ -11,8 +11,8 @@ import psutil
 from matchbench.errors import UserError
 from matchbench.meters import builds, cpu, cuda, jetson
 from matchbench.meters.errors import Unmeasurable
+from matchbench.meters.hardware import Hardware
 from matchbench.meters.host_memory import has_peak_counter
-from matchbench.meters.machine import Machine
 from matchbench.meters.sysfs import ROOT
 from matchbench.records.platform import Platform
 
@@ -24,7 +24,7 @@ LIBRARY_FAMILIES = ("opencv", "pycolmap", "onnxruntime", "nvidia_cudnn", "nvidia
 def detect_platform(device: str | None, name: str | None, root: Path = ROOT) -> tuple[Platform, str]:
     """The record, and the device to use. None picks CUDA where there is a GPU."""
     device = device or ("cuda" if cuda.gpus()[0] else "cpu")
-    machine = Machine(device, root)
+    machine = Hardware(device, root)
     hardware = cpu.describe(root) | (jetson.describe(root) if machine.is_jetson else {})
     if gpu := machine.gpu:
         hardware |= {"GPU": gpu.name, "Compute capability": gpu.capability}
@@ -54,7 +54,7 @@ def _default_name(hardware: dict[str, str]) -> str:
     return f"{gpu}{' + ' if gpu else ''}{hardware['CPU']} ({cores})"
 
 
-def _software(machine: Machine) -> dict[str, str]:
+def _software(machine: Hardware) -> dict[str, str]:
     kernel = platform.release().partition("-")[0]  # a suffix can name its builder
     found = {"System": f"{platform.system()} {kernel}", "Python": platform.python_version()}
     found |= {"Container": _container(machine.root), "Jetson Linux": jetson.release(machine.root), **_libraries()}
@@ -83,7 +83,7 @@ def _container(root: Path) -> str:
     return "unnamed" if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists() else ""
 
 
-def _settings(machine: Machine) -> dict[str, str]:
+def _settings(machine: Hardware) -> dict[str, str]:
     found = {
         "CPU governor": cpu.governors(machine.root),
         "Memory": f"{psutil.virtual_memory().total / GIB:.1f} GiB",
@@ -94,7 +94,7 @@ def _settings(machine: Machine) -> dict[str, str]:
     return found | (machine.monitor.settings() if machine.monitor else {})
 
 
-def _sensors(machine: Machine) -> dict[str, str]:
+def _sensors(machine: Hardware) -> dict[str, str]:
     found = {
         "Host memory": "the kernel's peak of resident memory" if has_peak_counter() else "sampled, so a lower bound"
     }

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from matchbench.meters.energy import Sensor
+from matchbench.meters.energy import PowerSensor
 from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.sysfs import ROOT, read
 
@@ -24,7 +24,7 @@ class _Counter:
         return self._total_uj / 1e6
 
 
-def sensor(root: Path = ROOT) -> Sensor:
+def sensor(root: Path = ROOT) -> PowerSensor:
     """The packages alone: the core and uncore zones lie inside them, and psys and the mmio zones overlap them."""
     zones = [z for z in sorted(root.glob("sys/class/powercap/intel-rapl:*")) if read(z / "name").startswith("package")]
     if not zones:
@@ -39,4 +39,4 @@ def sensor(root: Path = ROOT) -> Sensor:
     except (OSError, ValueError) as error:
         raise Unmeasurable("The processor's energy counter cannot be read.") from error
     domain = "CPU package" if len(zones) == 1 else f"{len(zones)} CPU packages"
-    return Sensor(domain, "RAPL", "J", lambda: sum(counter.joules() for counter in counters))
+    return PowerSensor(domain, "RAPL", "J", lambda: sum(counter.joules() for counter in counters))

@@ -7,9 +7,9 @@ import numpy as np
 
 from matchbench.files import has_hash
 from matchbench.geometry.arrays import Floats
-from matchbench.matchers.interface import Ready, same_points
-from matchbench.runner.accuracy.matching import MatchJob, PairFiles
+from matchbench.matchers.interface import ResolvedMatcher, same_points
 from matchbench.runner.machines import Machine
+from matchbench.runner.matching import MatchJob, PairFiles
 from matchbench.runner.options import RESOLUTIONS
 from matchbench.runner.plan import Plan
 from matchbench.study.points import read_points
@@ -19,7 +19,7 @@ from matchbench.study.sealed import DamagedFile
 from matchbench.tasks.images import decode, resize
 
 
-def find_change(plan: Plan, results: Results, machine: Machine, matcher: Ready) -> str | None:
+def find_change(plan: Plan, results: Results, machine: Machine, matcher: ResolvedMatcher) -> str | None:
     """Says what has changed since the stored results were measured. It raises WorkerFailure if the matcher fails."""
     info = matcher.info
     units = [unit for unit in results.stored_units if unit.origin.matcher_identity == info.identity]
@@ -56,7 +56,7 @@ def find_change(plan: Plan, results: Results, machine: Machine, matcher: Ready) 
     return None
 
 
-def match_again(plan: Plan, machine: Machine, matcher: Ready, origin: Origin, pair: int) -> Floats:
+def match_again(plan: Plan, machine: Machine, matcher: ResolvedMatcher, origin: Origin, pair: int) -> Floats:
     """As the first pair of a fresh process. Hold `accuracy_lock`."""
     task, lane = plan.tasks[origin.task], machine.lanes()[0]
     with tempfile.TemporaryDirectory() as folder:

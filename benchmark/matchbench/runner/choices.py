@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from matchbench.errors import UserError
-from matchbench.matchers.catalogue import Ready, precisions_for
+from matchbench.matchers.catalogue import ResolvedMatcher, precisions_for
 from matchbench.matchers.interface import NATIVE, PRECISIONS
+from matchbench.reporter import Reporter
 from matchbench.runner.machines import Machine
 from matchbench.runner.pictures import find_image_folder
 from matchbench.runner.plan import Plan
-from matchbench.runner.reporter import Reporter
 from matchbench.study.results import Results
 
 
@@ -29,7 +29,7 @@ def choose_tasks(plan: Plan, results: Results) -> None:
         raise UserError(f"{sweep.images} holds none of these tasks' images, such as {first} as it was imported.")
 
 
-def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Reporter) -> list[Ready]:
+def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Reporter) -> list[ResolvedMatcher]:
     """The matchers to run on this machine, which are also noted in the plan."""
     known = results.platforms.get(machine.platform.name)
     if known and known.identity != machine.platform.identity:
@@ -45,7 +45,7 @@ def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Re
             reporter.note(
                 f"Not run: {', '.join(name for name in needs if needs[name] == need)}. Needs {need.rstrip('.')}."
             )
-    chosen: dict[str, Ready] = {}
+    chosen: dict[str, ResolvedMatcher] = {}
     for spec in dict.fromkeys(specs):
         stored = results.matchers.get(spec)
         if stored and stored.spec != spec:
@@ -70,7 +70,7 @@ def choose_matchers(plan: Plan, results: Results, machine: Machine, reporter: Re
     return list(chosen.values())
 
 
-def _refuse_namesake(plan: Plan, results: Results, matcher: Ready) -> None:
+def _refuse_namesake(plan: Plan, results: Results, matcher: ResolvedMatcher) -> None:
     """Another class of the same name must not pass for an edit, which would make the first one's rows stale."""
     stored, inputs = results.matchers[matcher.info.name], matcher.inputs
     if not inputs or plan.sweep.redo:

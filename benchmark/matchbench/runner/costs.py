@@ -2,7 +2,7 @@
 
 from math import log
 
-from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.catalogue import ResolvedMatcher
 from matchbench.records.platform import Platform
 from matchbench.study.results import Results
 
@@ -28,6 +28,6 @@ def has_energy_sensor(platform: Platform) -> bool:
     return any("not measured" not in value for label, value in platform.sensors.items() if label.endswith("energy"))
 
 
-def guessed_call_s(matcher: Ready, resolution: int) -> float:
+def guessed_call_s(matcher: ResolvedMatcher, resolution: int) -> float:
     speedup = GPU_SPEEDUP if matcher.gpu else 1
     return matcher.call_s * (resolution / 1024) ** 2 / speedup

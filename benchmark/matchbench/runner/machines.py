@@ -8,18 +8,18 @@ from typing import Protocol
 
 from matchbench.errors import UserError
 from matchbench.matchers import catalogue
-from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.catalogue import ResolvedMatcher
 from matchbench.meters import builds, cuda
-from matchbench.meters import machine as meters
 from matchbench.meters.free_memory import free_memory_gib
+from matchbench.meters.hardware import Hardware
 from matchbench.meters.lock import machine_lock
 from matchbench.meters.platform import detect_platform
 from matchbench.records.platform import Platform
-from matchbench.runner.accuracy.lanes import Lane, LocalLane
-from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.accuracy.dispatcher import Lane, LocalLane
 from matchbench.runner.options import Sweep
-from matchbench.runner.process import Worker
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, measure
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 
 
 class Machine(Protocol):
@@ -29,7 +29,7 @@ class Machine(Protocol):
     def survey(self) -> dict[str, str]:
         """For each built-in matcher, what it still needs here: nothing if it is ready."""
 
-    def resolve(self, spec: str) -> Ready: ...
+    def resolve(self, spec: str) -> ResolvedMatcher: ...
 
     def free_gib(self) -> dict[str, float]:
         """The "host" and "gpu" memory that is free now."""
@@ -47,13 +47,13 @@ class LocalMachine:
     def survey(self) -> dict[str, str]:
         return {entry.name: "" if entry.ready else entry.needs for entry in catalogue.survey(self._sweep.weights)}
 
-    def resolve(self, spec: str) -> Ready:
+    def resolve(self, spec: str) -> ResolvedMatcher:
         ready = self._resolve(spec)
         library = builds.LIBRARY_OF.get(ready.info.name)
         can_use_cuda = not library or self.platform.software.get(f"{library} build", "").endswith(builds.WITH_CUDA)
         return replace(ready, gpu=ready.gpu and can_use_cuda and self.device != "cpu")
 
-    def _resolve(self, spec: str) -> Ready:
+    def _resolve(self, spec: str) -> ResolvedMatcher:
         if not catalogue.needs_worker(spec):
             return catalogue.resolve(spec, self._sweep.weights)
         try:
@@ -64,7 +64,7 @@ class LocalMachine:
         return ready
 
     def free_gib(self) -> dict[str, float]:
-        return free_memory_gib(meters.Machine(self.device))
+        return free_memory_gib(Hardware(self.device))
 
     def lanes(self) -> Sequence[Lane]:
         free_gib, gpu = self.free_gib()["host"], cuda.find_gpu(self.device)
@@ -79,5 +79,5 @@ def accuracy_lock(sweep: Sweep, notify: Callable[[str], None]) -> AbstractContex
     return nullcontext() if sweep.cluster else machine_lock(exclusive=False, notify=notify)
 
 
-def _resolved(spec: str, weights: Path | None) -> Iterator[Ready]:
+def _resolved(spec: str, weights: Path | None) -> Iterator[ResolvedMatcher]:
     yield catalogue.resolve(spec, weights)

@@ -11,8 +11,8 @@ from matchbench.errors import UserError
 from matchbench.geometry.estimators import THRESHOLD_PX, Estimator, EstimatorName
 from matchbench.meters.cpu import usable_cores
 from matchbench.records.measurement import ProtocolName
-from matchbench.runner.process import TIMEOUT_S
 from matchbench.study.schema import MAX_RESOLUTION, MIN_RESOLUTION
+from matchbench.workers.process import TIMEOUT_S
 
 RESOLUTIONS = (128, 256, 512, 1024)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.catalogue import ResolvedMatcher
 from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
 from matchbench.runner.machines import Machine
@@ -19,7 +19,7 @@ class AccuracyWork:
 
     task: Task
     blank: Scores  # the unit to be filled in
-    matcher: Ready | None
+    matcher: ResolvedMatcher | None
     stored: Matches | None
     pair_s: float  # a guess
 
@@ -33,7 +33,7 @@ class ResourceWork:
     """One configuration on one platform, for the tasks that lack it."""
 
     machine: Machine
-    matcher: Ready
+    matcher: ResolvedMatcher
     origins: list[Origin]
     expected_s: float
 

@@ -7,22 +7,22 @@ from itertools import product
 
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
-from matchbench.matchers.catalogue import Ready, precisions_for
+from matchbench.matchers.catalogue import ResolvedMatcher, precisions_for
+from matchbench.reporter import Reporter
 from matchbench.runner.changes import find_change
 from matchbench.runner.choices import choose_matchers, choose_tasks
 from matchbench.runner.costs import SCORE_S, guessed_call_s, has_energy_sensor, measured_call_s
-from matchbench.runner.failures import WorkerFailure
 from matchbench.runner.machines import Machine, accuracy_lock
 from matchbench.runner.options import RESOLUTIONS, Sweep
 from matchbench.runner.pictures import check_images, views_in
 from matchbench.runner.plan import AccuracyWork, Plan, ResourceWork
-from matchbench.runner.reporter import Reporter
 from matchbench.runner.resources import expected_seconds
 from matchbench.study.precedence import displaces, is_final, prevailing
 from matchbench.study.results import Results, one_for_each_row
 from matchbench.study.schema import Matches, Origin, Resources, Scores, Slot, Unit
 from matchbench.study.sealed import DamagedFile
 from matchbench.tasks.manifest import Reference, Task
+from matchbench.workers.failures import WorkerFailure
 
 
 def make_plan(results: Results, sweep: Sweep, machines: list[Machine], reporter: Reporter) -> Plan:
@@ -45,7 +45,7 @@ def make_plan(results: Results, sweep: Sweep, machines: list[Machine], reporter:
 
 
 def _check_users_matchers(
-    plan: Plan, results: Results, matchers: dict[Machine, list[Ready]], reporter: Reporter
+    plan: Plan, results: Results, matchers: dict[Machine, list[ResolvedMatcher]], reporter: Reporter
 ) -> set[str]:
     """Notes in the plan which have changed. Returns those that now fail: another attempt will report why."""
     failing = set()
@@ -78,7 +78,7 @@ class _Planner:
         self.up_to_date: set[Slot] = set()  # accuracy rows
         self.resources_up_to_date = False
 
-    def make(self, matchers: dict[Machine, list[Ready]]) -> Plan:
+    def make(self, matchers: dict[Machine, list[ResolvedMatcher]]) -> Plan:
         plan, sweep = self.plan, self.sweep
         for machine in matchers:
             for matcher, resolution, precision in self._configurations(machine, matchers[machine]):
@@ -101,13 +101,15 @@ class _Planner:
             self.reporter.note(f"Some work is left out. {lack}")
         return plan
 
-    def _configurations(self, machine: Machine, matchers: list[Ready]) -> Iterator[tuple[Ready, int, str]]:
+    def _configurations(
+        self, machine: Machine, matchers: list[ResolvedMatcher]
+    ) -> Iterator[tuple[ResolvedMatcher, int, str]]:
         resolutions = sorted(set(self.sweep.resolutions or RESOLUTIONS))
         for matcher in matchers:
             precisions = precisions_for(matcher, self.sweep.precisions, machine.device)
             yield from ((matcher, *setting) for setting in product(resolutions, precisions))
 
-    def _plan_matching(self, machine: Machine, matcher: Ready, resolution: int, precision: str) -> None:
+    def _plan_matching(self, machine: Machine, matcher: ResolvedMatcher, resolution: int, precision: str) -> None:
         for task in self.plan.tasks.values():
             blank = self._blank(task, _origin(task, task.pairs_digest, machine, matcher, resolution, precision))
             stored, row = self.results.matches.get(blank.origin.key()), self.scores.get(blank.origin.slot)
@@ -153,7 +155,7 @@ class _Planner:
         if self._has_poses(task):
             self.plan.accuracy.append(AccuracyWork(task, self._blank(task, stored.origin), None, stored, SCORE_S))
 
-    def _plan_resources(self, machine: Machine, matcher: Ready, resolution: int, precision: str) -> None:
+    def _plan_resources(self, machine: Machine, matcher: ResolvedMatcher, resolution: int, precision: str) -> None:
         origins = []
         for task in self.plan.tasks.values():
             origin = _origin(task, task.resource_digest, machine, matcher, resolution, precision)
@@ -213,14 +215,16 @@ class _Planner:
             )
         self.passed_over.add(task.name)
 
-    def _call_s(self, machine: Machine, matcher: Ready, resolution: int) -> float:
+    def _call_s(self, machine: Machine, matcher: ResolvedMatcher, resolution: int) -> float:
         measured = measured_call_s(self.results, machine.platform.name, matcher.info.name, resolution)
         if measured is None:
             self.plan.guessed.add(matcher.info.name)
         return measured or guessed_call_s(matcher, resolution)
 
 
-def _origin(task: Task, pairs_digest: str, machine: Machine, matcher: Ready, resolution: int, precision: str) -> Origin:
+def _origin(
+    task: Task, pairs_digest: str, machine: Machine, matcher: ResolvedMatcher, resolution: int, precision: str
+) -> Origin:
     return Origin(
         task=task.name,
         matcher=matcher.info.name,

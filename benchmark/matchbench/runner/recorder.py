@@ -3,13 +3,13 @@
 import threading
 from typing import NamedTuple
 
-from matchbench.matchers.interface import Ready
+from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.inputs import OpenedFiles
-from matchbench.runner.failures import WorkerFailure
+from matchbench.reporter import Reporter
 from matchbench.runner.machines import Machine
 from matchbench.runner.plan import Plan
-from matchbench.runner.reporter import Reporter
 from matchbench.study.schema import Matches, Origin, Resources, Slot, Unit
+from matchbench.workers.failures import WorkerFailure
 
 
 class Failure(NamedTuple):
@@ -48,7 +48,7 @@ class Recorder:
             fields["free_gib"] = {kind: min(gib, before.get(kind, gib)) for kind, gib in machine.free_gib().items()}
         return fields
 
-    def note_opened(self, matcher: Ready, opened: OpenedFiles | None) -> None:
+    def note_opened(self, matcher: ResolvedMatcher, opened: OpenedFiles | None) -> None:
         """The files on a cluster's workers are copies, and say nothing of those here."""
         if opened and not self._plan.sweep.cluster:
             with self._lock:

@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from matchbench.reporter import Reporter
 from matchbench.runner.machines import Machine
 from matchbench.runner.pictures import Pictures, resized_pictures, views_in
 from matchbench.runner.plan import Plan, ResourceWork
 from matchbench.runner.recorder import Recorder
-from matchbench.runner.reporter import Reporter
 from matchbench.runner.resources import ResourceJob, ResourcePair
 from matchbench.study.schema import Resources
 from matchbench.tasks.manifest import Reference, Task

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from matchbench.reporter import Reporter
 from matchbench.runner.accuracy.phase import run_accuracy
 from matchbench.runner.machines import LocalMachine, Machine
 from matchbench.runner.options import Sweep
 from matchbench.runner.plan import Plan
 from matchbench.runner.planner import make_plan
 from matchbench.runner.recorder import Failure, Recorder
-from matchbench.runner.reporter import Reporter
 from matchbench.runner.resource_phase import run_resources
 from matchbench.study.results import Results, load_results
 from matchbench.study.store import Study

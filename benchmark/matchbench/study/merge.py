@@ -17,7 +17,7 @@ from matchbench.study.repair import repaired, sound_copies
 from matchbench.study.results import Results, load_results, load_sound_results
 from matchbench.study.schema import Matches, Resources, Scores, Slot, Unit
 from matchbench.study.staging import staging
-from matchbench.study.store import Stored, Study
+from matchbench.study.store import StoredRecord, Study
 from matchbench.study.tables import write_tables
 from matchbench.study.transfer import copy_pictures, copy_points, find_pictures, find_points
 from matchbench.tasks.manifest import Reference, Task
@@ -167,7 +167,7 @@ def _write_tasks(union: _Union, sources: list[Study], target: Study) -> None:
 
 def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: Study) -> None:
     """What a record refers to is written before it, so that an interrupted merge leaves a study that opens."""
-    records: list[tuple[Stored, Study]] = [*union.matchers.values(), *union.platforms.values()]
+    records: list[tuple[StoredRecord, Study]] = [*union.matchers.values(), *union.platforms.values()]
     for record, study in records:
         if study is not target or not target.path_of(record).exists():
             target.put(record)

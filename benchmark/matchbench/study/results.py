@@ -14,10 +14,10 @@ from matchbench.study.points import read_points
 from matchbench.study.precedence import prevailing
 from matchbench.study.schema import Matches, Resources, Scores, Unit
 from matchbench.study.sealed import DamagedFile
-from matchbench.study.store import NAMED_FOLDERS, Stored, Study
+from matchbench.study.store import NAMED_FOLDERS, StoredRecord, Study
 from matchbench.tasks.manifest import Task
 
-S = TypeVar("S", bound=Stored)
+S = TypeVar("S", bound=StoredRecord)
 U = TypeVar("U", bound=Unit)
 
 

@@ -27,7 +27,7 @@ from matchbench.study.sealed import DamagedFile, R, read_sealed, write_sealed
 from matchbench.tasks.manifest import Reference, Task, View, Withheld
 
 NAMED_FOLDERS: dict[type, str] = {Task: "tasks", MatcherInfo: "matchers", Platform: "platforms"}
-Stored = Task | MatcherInfo | Platform | Unit
+StoredRecord = Task | MatcherInfo | Platform | Unit
 
 
 class Location(Record):
@@ -91,7 +91,7 @@ class Study:
         finally:
             lock.release()
 
-    def path_of(self, record: Stored) -> Path:
+    def path_of(self, record: StoredRecord) -> Path:
         if isinstance(record, Unit):
             return self.root / record.folder / f"{record.key}.json"
         return self.root / NAMED_FOLDERS[type(record)] / f"{slug(record.name)}.json"
@@ -106,7 +106,7 @@ class Study:
             return record.model_copy(update={"file": record.points})
         return record
 
-    def put(self, record: Stored) -> None:
+    def put(self, record: StoredRecord) -> None:
         self._record_kind()
         path = self.path_of(record)
         if isinstance(record, Task) and record.private and self.kind != "working":

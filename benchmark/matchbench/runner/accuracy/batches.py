@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import ceil
 
-from matchbench.matchers.interface import Ready
+from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.tasks.manifest import Task
 
 BLOCK_VIEWS = 256  # about 750 MB of resized pictures at the default resolutions
@@ -22,7 +22,7 @@ def blocks(task: Task) -> Iterator[range]:
     yield range(start, len(task.pairs))
 
 
-def share_count(matcher: Ready, resolution: int, pairs: int, lane_gpus: Sequence[str]) -> int:
+def share_count(matcher: ResolvedMatcher, resolution: int, pairs: int, lane_gpus: Sequence[str]) -> int:
     """A user's matcher may keep state, so which of its pairs share a process must not depend on the lanes."""
     if not matcher.info.builtin:
         return 1 if matcher.gpu else ceil(pairs * resolution**2 / SHARE_PIXELS)

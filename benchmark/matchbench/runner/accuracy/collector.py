@@ -11,15 +11,15 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.frames import likely_mistake
 from matchbench.geometry.scoring import PairScore
 from matchbench.matchers.interface import same_points
+from matchbench.reporter import Reporter
 from matchbench.runner.accuracy.journal import Journal
-from matchbench.runner.accuracy.matching import THREADS, Matched, sample_of
 from matchbench.runner.changes import match_again
-from matchbench.runner.failures import WorkerFailure
+from matchbench.runner.matching import THREADS, Matched, sample_of
 from matchbench.runner.plan import AccuracyWork, Plan
 from matchbench.runner.recorder import Recorder
-from matchbench.runner.reporter import Reporter
 from matchbench.study.points import read_points
 from matchbench.study.schema import Matches, Scores
+from matchbench.workers.failures import WorkerFailure
 
 PAIRS_WAITING_A_CORE = 64
 MAX_WAITING_BYTES = 64 << 20

@@ -14,7 +14,7 @@ import numpy as np
 from matchbench.errors import UserError
 from matchbench.geometry.scoring import PairScore
 from matchbench.records.matcher import Observed
-from matchbench.runner.accuracy.matching import Matched
+from matchbench.runner.matching import Matched
 
 COMMIT_EVERY_S = 2.0
 TABLES = """

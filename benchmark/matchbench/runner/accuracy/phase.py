@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from matchbench.reporter import Reporter
 from matchbench.runner.accuracy.batches import blocks, share_count, shares
 from matchbench.runner.accuracy.collector import Collector, RunContext, ScoringPool
+from matchbench.runner.accuracy.dispatcher import Dispatcher, Lane, Order
 from matchbench.runner.accuracy.journal import open_journal
-from matchbench.runner.accuracy.lanes import Dispatcher, Lane, Order
-from matchbench.runner.accuracy.matching import MatchJob, PairFiles
 from matchbench.runner.machines import accuracy_lock
+from matchbench.runner.matching import MatchJob, PairFiles
 from matchbench.runner.pictures import Pictures, resized_pictures, views_in
 from matchbench.runner.plan import Plan
 from matchbench.runner.recorder import Recorder
-from matchbench.runner.reporter import Reporter
 from matchbench.tasks.manifest import Task
 
 

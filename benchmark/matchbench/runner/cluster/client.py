@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from matchbench.errors import UserError
-from matchbench.matchers.catalogue import Ready, needs_worker
-from matchbench.runner.accuracy.lanes import Lane, LaneLost
-from matchbench.runner.accuracy.matching import Matched, MatchJob
+from matchbench.matchers.catalogue import ResolvedMatcher, needs_worker
+from matchbench.runner.accuracy.dispatcher import Lane, LaneLost
 from matchbench.runner.machines import LocalMachine, Machine
+from matchbench.runner.matching import Matched, MatchJob
 from matchbench.runner.options import Sweep
 from matchbench.runner.resources import ResourceJob, ResourceOutcome
 
@@ -88,8 +88,8 @@ class _Node:
 
 
 class _RemoteLane:
-    def __init__(self, node: _Node, parcels: dict[str, remote.Parcel]) -> None:
-        self._node, self._parcels, self._interrupted = node, parcels, False
+    def __init__(self, node: _Node, files_by_name: dict[str, remote.MatcherFiles]) -> None:
+        self._node, self._files_by_name, self._interrupted = node, files_by_name, False
         self.host, self.memory_gib, self.gpu = node.probe.host, node.probe.free_gib["host"], node.probe.gpu
 
     def run(self, job: MatchJob) -> Iterator[Matched]:
@@ -98,8 +98,8 @@ class _RemoteLane:
         while count < len(job.pairs) and sum(map(len, pictures.values())) < PICTURE_BYTES:
             pictures |= {path: path.read_bytes() for path in job.pairs[count][1:] if path not in pictures}
             count += 1
-        part, parcel = replace(job, pairs=job.pairs[:count]), self._parcels[job.matcher.info.name]
-        matched, failure = self._node.call(remote.match, parcel, pictures, part, given_up=lambda: self._interrupted)
+        part, code = replace(job, pairs=job.pairs[:count]), self._files_by_name[job.matcher.info.name]
+        matched, failure = self._node.call(remote.match, code, pictures, part, given_up=lambda: self._interrupted)
         yield from matched
         if failure:
             raise failure
@@ -116,26 +116,26 @@ class _Platform:
 
     def __init__(self, nodes: list[_Node], sweep: Sweep) -> None:
         self._nodes, self._sweep = nodes, sweep
-        self._parcels: dict[str, remote.Parcel] = {}
+        self._files_by_name: dict[str, remote.MatcherFiles] = {}
         self.platform, self.device = nodes[0].probe.platform, nodes[0].probe.device
 
     def survey(self) -> dict[str, str]:
         names = self._nodes[0].probe.needs
         return {name: max(node.probe.needs[name] for node in self._nodes) for name in names}
 
-    def resolve(self, spec: str) -> Ready:
-        parcel, inputs = remote.Parcel(spec, {}), None
+    def resolve(self, spec: str) -> ResolvedMatcher:
+        code, inputs = remote.MatcherFiles(spec, {}), None
         if needs_worker(spec) and not spec.startswith("vismatch:"):
             local = LocalMachine(replace(self._sweep, device="cpu")).resolve(spec)
-            parcel, inputs = remote.Parcel.of(local), local.inputs
-        first, *others = self._on_each(remote.resolve, parcel)
+            code, inputs = remote.MatcherFiles.of(local), local.inputs
+        first, *others = self._on_each(remote.resolve, code)
         for other in others:
             if (other.info.identity, other.libraries) != (first.info.identity, first.libraries):
                 raise UserError(
                     f"The workers of {self.platform.name} differ in the checkpoints or libraries of {spec} "
                     f"({first.libraries} against {other.libraries}). Give them one environment."
                 )
-        self._parcels[first.info.name] = parcel
+        self._files_by_name[first.info.name] = code
         return replace(first, inputs=inputs)
 
     def free_gib(self) -> dict[str, float]:
@@ -144,12 +144,12 @@ class _Platform:
         return {kind: min(gib[kind] for gib in free if kind in gib) for kind in set().union(*free)}
 
     def lanes(self) -> Sequence[Lane]:
-        return [_RemoteLane(node, self._parcels) for node in self._nodes for _ in range(node.threads)]
+        return [_RemoteLane(node, self._files_by_name) for node in self._nodes for _ in range(node.threads)]
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
         paths = {path for pairs in job.tasks.values() for pair in pairs for path in (pair.image0, pair.image1)}
         pictures = {path: path.read_bytes() for path in paths}
-        return next(self._on_each(remote.measure, self._parcels[job.matcher.info.name], pictures, job))
+        return next(self._on_each(remote.measure, self._files_by_name[job.matcher.info.name], pictures, job))
 
     def _on_each(self, function: Callable[..., T], *arguments: object) -> Iterator[T]:
         """Calls one worker after another, and forgets those that are lost."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from matchbench.meters.energy import Sampler, Sensor
+from matchbench.meters.energy import PowerSensor, Sampler
 from matchbench.meters.errors import Unmeasurable
-from matchbench.meters.machine import Machine, Watch
+from matchbench.meters.hardware import DisturbanceWatch, Hardware
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 from matchbench.runner.resources.job import Event, ResourceJob
@@ -16,8 +16,8 @@ NO_QUICK_ENERGY = "The quick protocol measures no energy."
 
 
 class Findings:
-    def __init__(self, job: ResourceJob, machine: Machine) -> None:
-        self.job, self.machine, self.watch = job, machine, Watch(machine)
+    def __init__(self, job: ResourceJob, machine: Hardware) -> None:
+        self.job, self.machine, self.watch = job, machine, DisturbanceWatch(machine)
         self.task = ""  # whose pairs are being matched
         self.too_slow: dict[str, float] = {}
         self.readings: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
@@ -28,7 +28,7 @@ class Findings:
         self.threads: int | None = None
         self.other_cores = 0.0
         self.unmeasured: dict[str, str] = {}  # why, for "host" and "gpu" memory and for "cpu" and "cuda" energy
-        self.sensors: dict[str, Sensor] = {}
+        self.sensors: dict[str, PowerSensor] = {}
         self.sampled = ""  # the device whose energy was measured
         self._sampler: Sampler | None = None
         self._windows: list[tuple[str, int, float, float, int]] = []

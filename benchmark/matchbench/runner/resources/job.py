@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from matchbench.geometry.scoring import PairGeometry
-from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.catalogue import ResolvedMatcher
 from matchbench.records.base import Status
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 from matchbench.records.measurement import Measurement, Procedure, ProtocolName
-from matchbench.runner.failures import WorkerFailure
+from matchbench.workers.failures import WorkerFailure
 
 PAIRS_PER_TASK = 4
 PROCESS_START_S = 0.5  # without a network to load
@@ -26,7 +26,7 @@ class ResourcePair:
 
 @dataclass(frozen=True)
 class ResourceJob:
-    matcher: Ready
+    matcher: ResolvedMatcher
     resolution: int
     precision: str
     device: str

@@ -6,9 +6,9 @@ from typing import Any
 
 from matchbench.meters.cpu import allowed_cores
 from matchbench.records.measurement import Figures, Measurement, PairReadings
-from matchbench.runner.failures import WorkerFailure
 from matchbench.runner.resources.findings import Findings
 from matchbench.runner.resources.job import ResourceOutcome
+from matchbench.workers.failures import WorkerFailure
 
 GIB = 2**30
 WIDE_SPREAD = 0.2  # of the runtime

@@ -57,7 +57,7 @@ class Session:
         with_torch = "torch" in job.matcher.libraries
         self.gpu_memory = GpuMemory(self.contexts.synchronise, with_torch) if goals.gpu_memory else None
 
-        from matchbench.matchers.running import load  # the parent needs no OpenCV, and CUPTI has to start first
+        from matchbench.matchers.loaded import load  # the parent needs no OpenCV, and CUPTI has to start first
 
         self._opened = {} if job.matcher.info.builtin else watch_opened_files()
         self._images = CallImages(distinct=not job.matcher.info.builtin)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from matchbench.matchers.catalogue import ENVIRONMENT
 from matchbench.meters import cpu, cuda, gpu_memory
+from matchbench.meters.hardware import Hardware
 from matchbench.meters.host_memory import has_peak_counter
 from matchbench.meters.lock import machine_lock
-from matchbench.meters.machine import Machine
-from matchbench.runner.failures import WorkerFailure
-from matchbench.runner.process import Worker
 from matchbench.runner.resources.findings import Findings
 from matchbench.runner.resources.job import Goals, ResourceJob, ResourceOutcome
 from matchbench.runner.resources.outcomes import outcomes_of
 from matchbench.runner.resources.session import run_session
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 
 CRASHED = "The measuring process failed with CUPTI attached, and ran without it."
 
@@ -21,7 +21,7 @@ CRASHED = "The measuring process failed with CUPTI attached, and ran without it.
 def measure(job: ResourceJob, notify: Callable[[str], None] = lambda message: None) -> list[ResourceOutcome]:
     """One outcome for each task, in their order. `notify` is told if another run makes this one wait."""
     outcomes: dict[str, ResourceOutcome] = {}
-    machine = Machine(job.device)
+    machine = Hardware(job.device)
     with machine_lock(True, notify):
         while left := {task: pairs for task, pairs in job.tasks.items() if task not in outcomes}:
             outcomes |= {outcome.task: outcome for outcome in _attempt(replace(job, tasks=left), machine)}
@@ -32,7 +32,7 @@ def worker_environment(device: str) -> dict[str, str | None]:
     return {**dict.fromkeys(cpu.dask_variables()), **ENVIRONMENT, **gpu_memory.ENVIRONMENT, **cuda.only_visible(device)}
 
 
-def _attempt(job: ResourceJob, machine: Machine) -> list[ResourceOutcome]:
+def _attempt(job: ResourceJob, machine: Hardware) -> list[ResourceOutcome]:
     """The outcomes of all tasks, or of those that stand in the others' way."""
     findings = Findings(job, machine)
     alone = job.protocol == "quick" and not machine.gpu

@@ -15,13 +15,13 @@ from matchbench.meters import cuda
 from matchbench.meters.energy import Sampler
 from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.gpu_memory import GpuMemory
-from matchbench.meters.machine import Machine
+from matchbench.meters.hardware import Hardware
 from matchbench.meters.runtime import timed
-from matchbench.runner.failures import WorkerFailure
-from matchbench.runner.process import Worker
 from matchbench.runner.resources.job import procedure
 from matchbench.runner.resources.outcomes import COUNTER_TOLERANCE
 from matchbench.runner.resources.supervisor import worker_environment
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 
 MIB = 2**20
 KNOWN_BYTES = 512 * MIB
@@ -47,7 +47,7 @@ def check_gpu(device: str, records: Path) -> Iterator[Check]:
         "Allocation outside torch": partial(_check_allocation, False, records / "cupti-driver.bin"),
         "Allocation in torch": partial(_check_allocation, True, records / "cupti-torch.bin"),
         "Synchronisation": partial(_verdict_of, _queue_and_wait),
-        "Energy": partial(_check_energy, Machine(device), records / "power.json"),
+        "Energy": partial(_check_energy, Hardware(device), records / "power.json"),
         "Out of memory outside torch": partial(_check_exhaustion, False),
         "Out of memory in torch": partial(_check_exhaustion, True),
         "Precision audit in torch": partial(_verdict_of, _audit_precisions),
@@ -80,7 +80,7 @@ def _check_allocation(in_torch: bool, file: Path, worker: Worker) -> Verdict:
     return _result(passed), f"CUPTI saw {seen_bytes / MIB:.1f} MiB of {KNOWN_BYTES // MIB} MiB."
 
 
-def _check_energy(machine: Machine, file: Path, worker: Worker) -> Verdict:
+def _check_energy(machine: Hardware, file: Path, worker: Worker) -> Verdict:
     sampler = Sampler(machine.sensor("cuda"), STEPS.sample_period_s)
     try:
         moments = []

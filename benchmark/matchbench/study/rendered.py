@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from matchbench.runner.reporter import Reporter
+from matchbench.reporter import Reporter
 from matchbench.study.results import load_results
 from matchbench.study.store import Study
 from matchbench.tasks.scenes import render_tasks

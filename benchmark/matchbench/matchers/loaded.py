@@ -16,19 +16,19 @@ from matchbench.errors import Unsupported, UserError
 from matchbench.matchers import zoo
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.checks import checked
-from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, Ready, Shape
+from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Shape
 from matchbench.matchers.user import home
 from matchbench.matchers.usercode import import_class
 from matchbench.records.matcher import Observed
 
-__all__ = ["Correspondences", "Running", "load"]
+__all__ = ["Correspondences", "LoadedMatcher", "load"]
 
 # Their arithmetic is hidden from torch, so what torch computes beside them says nothing of the precision.
 OTHER_ENGINES = ("onnxruntime", "tensorrt", "openvino", "tensorflow", "jax")
 
 
-class Running:
-    def __init__(self, matcher: Any, ready: Ready, device: str, precision: str) -> None:
+class LoadedMatcher:
+    def __init__(self, matcher: Any, ready: ResolvedMatcher, device: str, precision: str) -> None:
         self.matcher = matcher
         self.ready = ready
         self.precision = precision
@@ -91,7 +91,7 @@ class Running:
         return "torch" in self.ready.libraries
 
 
-class _Guarded(Running):
+class _LoadedUserMatcher(LoadedMatcher):
     """A user's matcher gets copies, since it may draw on an image or change features that are used again."""
 
     def match(self, image0: Image, image1: Image) -> Correspondences:
@@ -118,7 +118,7 @@ class _Guarded(Running):
         return copy.deepcopy(features) if image is None else self.matcher.extract(image.copy())
 
 
-def load(ready: Ready, device: str, precision: str, threads: int | None = None) -> Running:
+def load(ready: ResolvedMatcher, device: str, precision: str, threads: int | None = None) -> LoadedMatcher:
     """`threads` fixes the thread counts of OpenCV and torch; None leaves their defaults."""
     info = ready.info
     if precision not in info.precisions:
@@ -126,12 +126,14 @@ def load(ready: Ready, device: str, precision: str, threads: int | None = None) 
     if info.builtin:
         module, name = (BUILTINS[info.name].adapter if info.name in BUILTINS else zoo.ADAPTER).split(":")
         adapter = getattr(import_module(f"matchbench.matchers.adapters.{module}"), name)
-        running = Running(adapter(device, precision, info.settings, *ready.weights), ready, device, precision)
+        running = LoadedMatcher(adapter(device, precision, info.settings, *ready.weights), ready, device, precision)
     else:
         if "torch" in ready.libraries:
             import_module("torch")  # now, even if the matcher would wait for its first call: it is set up below
-        Running.seed(0)  # for what it draws while it is built
-        running = _Guarded(_construct(import_class(ready.spec)[0], device, precision), ready, device, precision)
+        LoadedMatcher.seed(0)  # for what it draws while it is built
+        running = _LoadedUserMatcher(
+            _construct(import_class(ready.spec)[0], device, precision), ready, device, precision
+        )
     ready.require_unchanged()
     _turn_tf32_off()
     if threads is not None:

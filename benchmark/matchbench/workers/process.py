@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
-from matchbench.runner.failures import WorkerFailure, describe_exit, kernel_kills, with_output
-from matchbench.runner.lifetime import kill_descendants
+from matchbench.workers.failures import WorkerFailure, describe_exit, kernel_kills, with_output
+from matchbench.workers.lifetime import kill_descendants
 
 TIMEOUT_S = 600.0
 MAX_OUTPUT_MIB = 64  # printed between two answers
@@ -33,7 +33,7 @@ class Worker:
         variables = {k: v for k, v in {**os.environ, **(environment or {})}.items() if v is not None}
         self._kernel_kills = kernel_kills()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "matchbench.runner.worker", str(os.getpid())],
+            [sys.executable, "-P", "-m", "matchbench.workers.worker", str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

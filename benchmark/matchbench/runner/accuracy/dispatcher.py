@@ -8,9 +8,9 @@ from typing import Protocol
 from matchbench.errors import UserError
 from matchbench.matchers.catalogue import ENVIRONMENT
 from matchbench.meters.cuda import only_visible
-from matchbench.runner.accuracy.matching import THREADS, Matched, MatchJob, match_pairs
-from matchbench.runner.failures import WorkerFailure
-from matchbench.runner.process import Worker
+from matchbench.runner.matching import THREADS, Matched, MatchJob, match_pairs
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ACCURACY_ENVIRONMENT = {

@@ -9,13 +9,13 @@ from matchbench.matchers.libraries import versions
 from matchbench.meters import builds, cpu, cuda, jetson
 from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.gpu_memory import GpuMemory
+from matchbench.meters.hardware import DisturbanceWatch, Hardware
 from matchbench.meters.host_memory import has_peak_counter
-from matchbench.meters.machine import Machine, Watch
 from matchbench.records.platform import Platform
-from matchbench.runner.failures import WorkerFailure
-from matchbench.runner.process import Worker
 from matchbench.runner.resources.outcomes import is_busy
 from matchbench.runner.resources.supervisor import worker_environment
+from matchbench.workers.failures import WorkerFailure
+from matchbench.workers.process import Worker
 
 LOOK_S = 0.4
 REBUILD = "The Dockerfile in docs/docker builds it for CUDA."
@@ -28,14 +28,14 @@ class Finding(NamedTuple):
     remedy: str = ""
 
 
-def diagnose(platform: Platform, machine: Machine, device: str) -> Iterator[Finding]:
+def diagnose(platform: Platform, machine: Hardware, device: str) -> Iterator[Finding]:
     """It only reads."""
     yield from _meters(machine, device)
     yield from _libraries(platform, machine, device)
     yield from _conditions(platform, machine)
 
 
-def _meters(machine: Machine, device: str) -> Iterator[Finding]:
+def _meters(machine: Hardware, device: str) -> Iterator[Finding]:
     if has_peak_counter():
         yield Finding("ok", "Host memory", "The kernel's peak of resident memory.")
     else:
@@ -53,7 +53,7 @@ def _meters(machine: Machine, device: str) -> Iterator[Finding]:
             yield Finding("empty", topic, error.reason, error.remedy)
 
 
-def _libraries(platform: Platform, machine: Machine, device: str) -> Iterator[Finding]:
+def _libraries(platform: Platform, machine: Hardware, device: str) -> Iterator[Finding]:
     if len(installed := versions(["cv2"])) > 1:
         text = f"{' and '.join(installed)} are installed together; they share the name cv2, and one hides the other."
         yield Finding("warning", "OpenCV", text, "Uninstall them all, then install only the one that you want.")
@@ -81,7 +81,7 @@ def _libraries(platform: Platform, machine: Machine, device: str) -> Iterator[Fi
             yield Finding("warning", "torch", "It cannot use the GPU.", remedy)
 
 
-def _conditions(platform: Platform, machine: Machine) -> Iterator[Finding]:
+def _conditions(platform: Platform, machine: Hardware) -> Iterator[Finding]:
     governor = platform.settings.get("CPU governor", "performance")
     if governor != "performance" and not machine.is_jetson:
         text = f"It is {governor}, under which short calls can be slower and vary more."
@@ -106,7 +106,7 @@ def _conditions(platform: Platform, machine: Machine) -> Iterator[Finding]:
             f"Limited by {limits}, which makes this another platform.",
             "Unset these variables to use every core.",
         )
-    watch, others = Watch(machine), cpu.OtherLoad()
+    watch, others = DisturbanceWatch(machine), cpu.OtherLoad()
     time.sleep(LOOK_S)
     watch.check_clocks()
     watch.check_neighbours()

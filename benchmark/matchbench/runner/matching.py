@@ -11,10 +11,10 @@ import numpy as np
 
 from matchbench.errors import TooSlow
 from matchbench.geometry.arrays import Floats
-from matchbench.matchers.catalogue import Ready
+from matchbench.matchers.catalogue import ResolvedMatcher
 from matchbench.matchers.interface import Correspondences, same_points
+from matchbench.matchers.loaded import LoadedMatcher, load
 from matchbench.matchers.opened_files import watch_opened_files
-from matchbench.matchers.running import Running, load
 from matchbench.meters.cpu import usable_cores
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
@@ -43,7 +43,7 @@ class Matched(NamedTuple):
 
 @dataclass(frozen=True)
 class MatchJob:
-    matcher: Ready
+    matcher: ResolvedMatcher
     precision: str
     device: str
     pairs: tuple[PairFiles, ...]
@@ -55,7 +55,7 @@ class MatchJob:
         return self.matcher.spec, self.precision, None if self.matcher.info.builtin else self.pairs
 
 
-_loaded: dict[Hashable, Running] = {}
+_loaded: dict[Hashable, LoadedMatcher] = {}
 
 
 def match_pairs(job: MatchJob) -> Iterator[Matched]:
@@ -81,7 +81,7 @@ def sample_of(points: Floats) -> Floats:
     return points[:: 1 + len(points) // SAMPLE_ROWS].copy()
 
 
-def _match(matcher: Running, job: MatchJob) -> Iterator[tuple[int, Observed | None, Correspondences]]:
+def _match(matcher: LoadedMatcher, job: MatchJob) -> Iterator[tuple[int, Observed | None, Correspondences]]:
     uses = Counter(path for _, *paths in job.pairs for path in paths)
     kept: dict[Path, Any] = {}
 
@@ -111,7 +111,7 @@ def _match(matcher: Running, job: MatchJob) -> Iterator[tuple[int, Observed | No
         yield pair, observed, found
 
 
-def _refuse_if_slow(matcher: Running, files: PairFiles, max_ms: float) -> None:
+def _refuse_if_slow(matcher: LoadedMatcher, files: PairFiles, max_ms: float) -> None:
     """A second call gets a chance, as the first may include a GPU's start-up."""
     # This call has one thread, where a measured one may have every core.
     allowed_ms = FAR_SLOWER * max_ms * (usable_cores() if matcher.device == "cpu" else 1)

@@ -6,12 +6,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from matchbench.runner.lifetime import end_with
+from matchbench.workers.lifetime import end_with
 
 
 def main() -> None:
     end_with(int(sys.argv.pop()))
-    from matchbench.runner.failures import describe_exception  # after the fork, so that the guard stays small
+    from matchbench.workers.failures import describe_exception  # after the fork, so that the guard stays small
 
     with suppress(OSError):  # when memory runs out, Linux is to end this process and not the sweep
         Path("/proc/self/oom_score_adj").write_text("1000")

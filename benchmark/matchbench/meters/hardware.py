@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from matchbench.meters import cpu, cuda, jetson, rapl
-from matchbench.meters.energy import Sensor
+from matchbench.meters.energy import PowerSensor
 from matchbench.meters.sysfs import ROOT
 
 if TYPE_CHECKING:
     from matchbench.meters.nvml import Monitor
 
 
-class Machine:
+class Hardware:
     def __init__(self, device: str, root: Path = ROOT) -> None:
         self.root = root
         self.gpu = cuda.find_gpu(device)
@@ -24,7 +24,7 @@ class Machine:
 
             self.monitor = nvml.Monitor(self.gpu)
 
-    def sensor(self, domain: str) -> Sensor:
+    def sensor(self, domain: str) -> PowerSensor:
         """For work on "cpu" or on "cuda". It raises Unmeasurable rather than give the other's sensor."""
         if self.is_jetson:
             return jetson.sensor(domain, self.root)
@@ -34,10 +34,10 @@ class Machine:
         return self.monitor.sensor()
 
 
-class Watch:
+class DisturbanceWatch:
     """Collects sentences on what disturbed a measurement, from now on."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Hardware) -> None:
         self._machine = machine
         self._throttle_events = cpu.throttle_events(machine.root)
         self.warnings: set[str] = set()

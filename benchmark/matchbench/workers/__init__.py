@@ -1,0 +1,1 @@
+"""Worker processes, which keep a matcher's crash, hang or out-of-memory away from the caller."""
