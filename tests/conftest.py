@@ -37,4 +37,4 @@ def _own_machine_lock(tmp_path_factory):
 def _idle_machine(request, monkeypatch):
     """Other tests keep the cores busy, and a run repeats what was measured on a busy machine."""
     if "busy_cpu" not in request.node.name:
-        monkeypatch.setattr("matchbench.runner.resources.outcomes.is_busy", lambda cores: False)
+        monkeypatch.setattr("matchbench.runner.resources.findings.is_busy", lambda cores: False)

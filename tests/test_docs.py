@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -131,3 +132,8 @@ def test_every_link_between_pages_leads_somewhere():
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / file if file else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {file}#{anchor}"
+
+
+def test_the_tables_of_matchers_and_settings_are_the_codes():
+    page = (ROOT / "docs/matchers.md").read_text("utf-8")
+    assert runpy.run_path(ROOT / "docs/scripts/settings_tables.py")["updated"](page) == page

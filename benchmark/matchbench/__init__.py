@@ -4,33 +4,55 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from matchbench.cli.site import build_site as build_site
-    from matchbench.errors import UserError as UserError
-    from matchbench.reporter import Reporter as Reporter
-    from matchbench.runner.options import Sweep as Sweep
-    from matchbench.runner.sweep import plan_sweep as plan_sweep
-    from matchbench.runner.sweep import run_sweep as run_sweep
-    from matchbench.study.export import export as export
-    from matchbench.study.importing import import_task as import_task
-    from matchbench.study.merge import merge as merge
-    from matchbench.study.rendered import add_rendered_tasks as add_rendered_tasks
-    from matchbench.study.tables import read_tables as read_tables
-    from matchbench.study.upkeep import verify as verify
-    from matchbench.tasks.options import Options as Options
+    from matchbench.cli.site import build_site
+    from matchbench.errors import UserError
+    from matchbench.geometry.camera import Camera
+    from matchbench.pipeline import Pipeline, load
+    from matchbench.reporter import Reporter
+    from matchbench.runner.execute import plan_sweep, run_sweep
+    from matchbench.runner.sweep import Sweep
+    from matchbench.study.export import export
+    from matchbench.study.importing import import_task
+    from matchbench.study.merge import merge
+    from matchbench.study.rendered import add_rendered_tasks
+    from matchbench.study.tables import read_tables
+    from matchbench.study.upkeep import verify
+    from matchbench.tasks.options import Options
 
+__all__ = [
+    "Camera",
+    "Options",
+    "Pipeline",
+    "Reporter",
+    "Sweep",
+    "UserError",
+    "add_rendered_tasks",
+    "build_site",
+    "export",
+    "import_task",
+    "load",
+    "merge",
+    "plan_sweep",
+    "read_tables",
+    "run_sweep",
+    "verify",
+]
 _HOMES = {
+    "Camera": "geometry.camera",
     "Options": "tasks.options",
+    "Pipeline": "pipeline",
     "Reporter": "reporter",
-    "Sweep": "runner.options",
+    "Sweep": "runner.sweep",
     "UserError": "errors",
     "add_rendered_tasks": "study.rendered",
     "build_site": "cli.site",
     "export": "study.export",
     "import_task": "study.importing",
+    "load": "pipeline",
     "merge": "study.merge",
-    "plan_sweep": "runner.sweep",
+    "plan_sweep": "runner.execute",
     "read_tables": "study.tables",
-    "run_sweep": "runner.sweep",
+    "run_sweep": "runner.execute",
     "verify": "study.upkeep",
 }
 
@@ -39,3 +61,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'matchbench' has no attribute {name!r}")
     return getattr(import_module(f"matchbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

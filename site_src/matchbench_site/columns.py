@@ -4,7 +4,9 @@ from matchbench.geometry.metrics import ANGLES
 
 COLUMNS = {
     "task": "The set of image pairs.",
-    "matcher": "The matcher's name on the command line.",
+    "matcher": "The matcher's name on the command line, with any settings that differ from the defaults.",
+    "family": "The matcher's name without its settings.",
+    "first_call_ms": "For a row that --max-ms skipped, the quickest of its first calls.",
     "resolution": "Pixels on the longest side, after the common resize.",
     "precision": "fp32, mp (FP32 weights under FP16 autocast), fp16, or native (the library's own formats).",
     "estimator": "The pose estimator, with its inlier threshold where that is not 1 px.",

@@ -13,13 +13,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matchbench.files import slug
 from matchbench.geometry import estimators, metrics
 from matchbench.study import statistics
+from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
 from matchbench.study.schema import Scores
 from matchbench_site.columns import COLUMNS
 from matchbench_site.downloads import Download
 from matchbench_site.figures import cost, memory
 from matchbench_site.output import SiteWriter
-from matchbench_site.selection import estimator_labels, matcher_colours, platforms_by_coverage
+from matchbench_site.selection import matcher_colours
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
 PAGES = {
@@ -146,7 +147,10 @@ def _card_curves(results: Results) -> dict[str, dict[str, str]]:
     """For a card without pictures: each matcher's best error-recall curve, as the points of a 100 x 100 drawing."""
     estimator, widest = estimator_labels(results)[0], metrics.ANGLES[-1]
     scored: list[Scores] = [u for u in results.scores if u.status == "ok" and u.estimator.label == estimator]
-    best = {u.origin.slot[:2]: u for u in sorted(scored, key=lambda unit: metrics.auc(unit.pose_error, widest))}
+    best = {
+        (u.origin.task, u.origin.matcher): u
+        for u in sorted(scored, key=lambda unit: metrics.auc(unit.pose_error, widest))
+    }
     curves: dict[str, dict[str, str]] = defaultdict(dict)
     for (task, matcher), unit in best.items():
         errors = unit.pose_error

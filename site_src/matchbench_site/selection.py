@@ -3,8 +3,7 @@
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,28 +12,18 @@ from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.metrics import ANGLES
 from matchbench.records.platform import Platform
+from matchbench.study.join import estimator_labels, join, platforms_by_coverage
 from matchbench.study.results import Results
-from matchbench.study.schema import Resources, Scores, Unit
+from matchbench.study.schema import Unit
 from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC, compare, margins, shares
 from matchbench_site.figures import round_up
 from matchbench_site.output import SiteWriter
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
-CANNOT_RUN = ("oom", "unsupported", "failed")
 ONLY_READ = ["host_memory_gib", "torch_memory_gib", "pinned_memory_gib", "runtime_spread_ms", "half_share"]
 # The extra that installs a matcher, by the first of these that is among its libraries.
 EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
 MAX_INLINE_MARGINS = 1000  # more are loaded only for the view that needs them
-Configuration = tuple[str, int, str]  # matcher, resolution, precision
-
-
-class Joined(NamedTuple):
-    """One configuration as one platform sees it."""
-
-    configuration: Configuration
-    accuracy: int | None  # a row of each table
-    resources: int | None
-    status: str
 
 
 def selection_data(
@@ -42,7 +31,7 @@ def selection_data(
 ) -> dict[str, Any]:
     comparisons: dict[tuple[int, ...], int] = {}  # platforms that borrow the same accuracy share one
     views = []
-    for (task, platform, estimator), rows in join(results).items():
+    for (task, platform, estimator), rows in join(results, estimator_labels(results)).items():
         scored = (row.accuracy for row in rows if row.accuracy is not None)
         members = tuple(index for index in scored if results.scores[index].status == "ok")
         comparison = comparisons.setdefault(members, len(comparisons))
@@ -83,22 +72,10 @@ def selection_data(
     }
 
 
-def estimator_labels(results: Results) -> list[str]:
-    """The protocol's own comes first."""
-    labels = {unit.estimator.label for unit in results.scores} or {"opencv"}
-    return sorted(labels, key=lambda label: (label != "opencv", label))
-
-
 def matcher_colours(results: Results) -> dict[str, int]:
     """A number for each matcher that has results, which the style sheet turns into a colour."""
     names = {unit.origin.matcher for unit in results.rows}
     return {name: position for position, name in enumerate(sorted(names))}
-
-
-def platforms_by_coverage(results: Results) -> list[Platform]:
-    timed = [unit.origin.platform for unit in results.resources]
-    used = {*timed, *(unit.origin.platform for unit in results.scores)}
-    return [results.platforms[name] for name in sorted(used, key=lambda name: (-timed.count(name), name))]
 
 
 def hardware_line(platform: Platform) -> str:
@@ -108,44 +85,6 @@ def hardware_line(platform: Platform) -> str:
     if chip.removeprefix("NVIDIA ").removeprefix("GeForce ") in platform.name:
         return ""
     return ", ".join(part for part in (chip, parts.get("Power mode")) if part)
-
-
-def join(results: Results) -> dict[tuple[str, str, str], list[Joined]]:
-    """Every configuration of a task, for each task, platform and estimator."""
-    configurations: dict[str, set[Configuration]] = defaultdict(set)
-    scored: dict[tuple[str, Configuration, str], dict[str, int]] = defaultdict(dict)
-    timed: dict[tuple[str, Configuration, str], int] = {}
-    units: list[tuple[int, Scores | Resources]] = [*enumerate(results.scores), *enumerate(results.resources)]
-    for index, unit in units:
-        task, matcher, resolution, precision, platform = unit.origin.slot
-        configuration = matcher, resolution, precision
-        configurations[task].add(configuration)
-        if isinstance(unit, Scores):
-            scored[task, configuration, unit.estimator.label][platform] = index
-        else:
-            timed[task, configuration, platform] = index
-    platforms = [platform.name for platform in platforms_by_coverage(results)]
-    return {
-        (task, platform, estimator): [
-            Joined(c, *_joined(results, platform, scored[task, c, estimator], timed.get((task, c, platform))))
-            for c in sorted(configurations[task])
-        ]
-        for task, platform, estimator in product(results.tasks, platforms, estimator_labels(results))
-    }
-
-
-def _joined(
-    results: Results, platform: str, scored: dict[str, int], resources: int | None
-) -> tuple[int | None, int | None, str]:
-    own = scored.get(platform)
-    good = [index for index in (own, *scored.values()) if index is not None and results.scores[index].status == "ok"]
-    accuracy = good[0] if good else own
-    timing = "not_measured" if resources is None else results.resources[resources].status
-    if timing in CANNOT_RUN:
-        return accuracy, resources, timing
-    if own is not None and results.scores[own].status in CANNOT_RUN:
-        return own, resources, results.scores[own].status
-    return accuracy, resources, "ok" if good else timing
 
 
 def _comparison(site: SiteWriter, results: Results, members: tuple[int, ...]) -> dict[str, Any]:

@@ -26,7 +26,9 @@ SECONDS, LEAST_TURNS = 5, 8
 
 
 def opencv(adapter, images):
-    found = [adapter.detector.detectAndCompute(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None) for image in images]
+    found = [
+        adapter.extractor.detector.detectAndCompute(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None) for image in images
+    ]
     binary = found[0][1].dtype == np.uint8
     descriptors = [d if binary else np.sqrt(d / d.sum(axis=1, keepdims=True)) for _, d in found]
     matcher = cv2.BFMatcher(cv2.NORM_HAMMING if binary else cv2.NORM_L2)
@@ -38,8 +40,10 @@ def opencv(adapter, images):
 
 
 def colmap(adapter, images):
-    found = [adapter.extractor.extract_from_uint8_array(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) for image in images]
-    pairs = adapter._matcher_for(max(len(found[0][0]), len(found[1][0]))).match(*found[0], *found[1])
+    found = [
+        adapter.extractor.detector.extract_from_uint8_array(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) for image in images
+    ]
+    pairs = adapter.feature_matcher.matcher_for(max(len(found[0][0]), len(found[1][0]))).match(*found[0], *found[1])
     return np.array([(found[0][0][i].x, found[0][0][i].y, found[1][0][j].x, found[1][0][j].y) for i, j in pairs])
 
 
@@ -66,9 +70,9 @@ def kornia(name):
             return np.hstack([found["keypoints0"], found["keypoints1"]])
         tensors = [torch.from_numpy(image)[None].permute(0, 3, 1, 2) / 255 for image in images]
         if name == "xfeat":
-            return np.hstack(adapter.model.match_xfeat(*tensors))
-        found = [describe(adapter.model, tensor) for tensor in tensors]
-        pairs = adapter.glue({"image0": found[0], "image1": found[1]})["matches"][0]
+            return np.hstack(adapter.extractor.model.match_xfeat(*tensors))
+        found = [describe(adapter.extractor.model, tensor) for tensor in tensors]
+        pairs = adapter.feature_matcher.model({"image0": found[0], "image1": found[1]})["matches"][0]
         return np.hstack([found[side]["keypoints"][0, pairs[:, side]] for side in (0, 1)])
 
     return call
@@ -99,7 +103,9 @@ def compare(name, images, scratch):
 if __name__ == "__main__":
     pair = [resize(Image.open(path).convert("RGB"), 512) for path in sys.argv[1:3]]
     direct_call_known = [
-        found.name for found in survey() if found.ready and found.name not in ("dkm", "mast3r", "roma")
+        found.name
+        for found in survey()
+        if found.ready and found.name not in ("dkm", "mast3r", "roma", "aliked", "disk", "xfeat-star", "clidd")
     ]
     for matcher_name in sys.argv[3:] or direct_call_known:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,12 +1,13 @@
 """The loop that matchbench is timed against: for each configuration and pair, load, resize, extract, match, score.
 
-    python tests/benchmarks/plain_loop.py PAIRS.txt MATCHERS RESOLUTIONS OUT.csv
+    python tests/benchmarks/plain_loop.py PAIRS.txt RESOLUTIONS opencv|usac OUT.csv MATCHER...
 
 It reads a 38-column list without rotations, leaves every library its default threads, and takes only the learned
 matchers' loaded networks from matchbench.
 """
 
 import csv
+import re
 import sys
 from pathlib import Path
 
@@ -16,7 +17,10 @@ from PIL import Image
 
 
 def classical(name):
-    detector = cv2.ORB_create(2048) if name == "orb" else cv2.SIFT_create(4096, 4, 0.0067)
+    settings = dict(re.findall(r"(\w+)=([\d.]+)", name))
+    name, ratio = name.partition("[")[0], float(settings.get("ratio", 0.8))
+    features = int(settings.get("features", 2048 if name == "orb" else 4096))
+    detector = cv2.ORB_create(features) if name == "orb" else cv2.SIFT_create(features, 4, 0.0067)
     matcher = cv2.BFMatcher(cv2.NORM_HAMMING if name == "orb" else cv2.NORM_L2)
 
     def extract(image):
@@ -26,7 +30,9 @@ def classical(name):
         return np.float32([keypoint.pt for keypoint in keypoints]).reshape(-1, 2), descriptors
 
     def passing(query, train):
-        return {m.queryIdx: m.trainIdx for m, n in matcher.knnMatch(query, train, k=2) if m.distance < 0.8 * n.distance}
+        return {
+            m.queryIdx: m.trainIdx for m, n in matcher.knnMatch(query, train, k=2) if m.distance < ratio * n.distance
+        }
 
     def match(image0, image1):
         (points0, descriptors0), (points1, descriptors1) = extract(image0), extract(image1)
@@ -55,11 +61,14 @@ def load_image(path, K, resolution):
     return np.array(image.resize(size, Image.BILINEAR)), focal, centre
 
 
-def pose_error(points0, points1, threshold, T_0to1):
+def pose_error(points0, points1, threshold, T_0to1, estimator):
     if len(np.unique(np.hstack([points0, points1]), axis=0)) < 5:
         return np.inf
     try:
-        stacked, mask = cv2.findEssentialMat(points0, points1, np.eye(3), cv2.RANSAC, 0.99999, threshold)
+        f, method = (1, cv2.RANSAC) if estimator == "opencv" else (1 / threshold, cv2.USAC_ACCURATE)
+        stacked, mask = cv2.findEssentialMat(
+            points0 * f, points1 * f, np.diag([f, f, 1.0]), method, 0.99999, threshold * f
+        )
     except cv2.error:
         return np.nan  # matchbench tries again here, so the pair is left out of the comparison
     best, error = 0, np.inf
@@ -72,10 +81,10 @@ def pose_error(points0, points1, threshold, T_0to1):
     return error
 
 
-def main(source, matchers, resolutions, out):
+def main(source, resolutions, estimator, out, *matchers):
     rows = [["matcher", "resolution", "pair", "matches", "pose_error"]]
-    for name in matchers.split(","):
-        match = classical(name) if name in ("orb", "sift") else learned(name)
+    for name in matchers:
+        match = classical(name) if name.partition("[")[0] in ("orb", "sift") else learned(name)
         for resolution in map(int, resolutions.split(",")):
             for pair, line in enumerate(Path(source).read_text().splitlines()):
                 name0, name1, _, _, *numbers = line.split()
@@ -84,7 +93,7 @@ def main(source, matchers, resolutions, out):
                 image1, focal1, centre1 = load_image(Path(source).parent / name1, K1.reshape(3, 3), resolution)
                 points0, points1 = match(image0, image1)
                 normalised = (points0 - centre0) / focal0, (points1 - centre1) / focal1
-                error = pose_error(*normalised, 4 / (focal0.sum() + focal1.sum()), T_0to1.reshape(4, 4))
+                error = pose_error(*normalised, 4 / (focal0.sum() + focal1.sum()), T_0to1.reshape(4, 4), estimator)
                 rows.append([name, resolution, pair, len(points0), error])
     with Path(out).open("w", newline="") as file:
         csv.writer(file).writerows(rows)

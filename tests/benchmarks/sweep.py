@@ -1,6 +1,6 @@
 """Times whole matchbench processes on a 38-column list of pairs.
 
-python tests/benchmarks/sweep.py speed PAIRS.txt [--matchers orb,sift] [--resolutions ...] [--no-reuse]
+python tests/benchmarks/sweep.py speed PAIRS.txt [--matchers orb,sift] [--set ...] [--no-reuse] ...
 python tests/benchmarks/sweep.py commands PAIRS.txt     every command, once
 python tests/benchmarks/sweep.py scaling PAIRS.txt      the list, and ten times as many pairs
 python tests/benchmarks/sweep.py kills PAIRS.txt        twenty kills at random moments
@@ -61,6 +61,7 @@ def imported(source, study):
 
 def accuracy(study, options):
     choice = "--matchers", options.matchers, "--resolutions", options.resolutions, "--device", "cpu"
+    choice += "--estimator", options.estimator, *(f"--set={values}" for values in options.set)
     return [*MATCHBENCH, "run", str(study), *choice, "--only", "accuracy"]
 
 
@@ -69,10 +70,10 @@ def speed(options, folder):
     imported(source, folder / "study")
     ours_s, _ = timed(*accuracy(folder / "study", options))
     loop = Path(__file__).with_name("plain_loop.py")
-    plain_s, _ = timed(sys.executable, "-P", loop, source, options.matchers, options.resolutions, folder / "plain.csv")
-    both = pd.read_csv(folder / "study/tables/pairs.csv").merge(
-        pd.read_csv(folder / "plain.csv"), on=["matcher", "resolution", "pair"], suffixes=("", "_plain")
-    )
+    ours = pd.read_csv(folder / "study/tables/pairs.csv")
+    arguments = source, options.resolutions, options.estimator, folder / "plain.csv", *ours.matcher.unique()
+    plain_s, _ = timed(sys.executable, "-P", loop, *arguments)
+    both = ours.merge(pd.read_csv(folder / "plain.csv"), on=["matcher", "resolution", "pair"], suffixes=("", "_plain"))
     raised = both.pose_error_plain.isna()
     same = (both.matches == both.matches_plain) & np.isclose(both.pose_error, both.pose_error_plain, atol=1e-3)
     print(f"matchbench {ours_s:.1f} s, plain loop {plain_s:.1f} s: {plain_s / ours_s:.2f} times as fast")
@@ -144,6 +145,8 @@ if __name__ == "__main__":
     parser.add_argument("source", type=Path)
     parser.add_argument("--matchers", default="orb,sift")
     parser.add_argument("--resolutions", default="128,256,512,1024")
+    parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--estimator", choices=["opencv", "usac"], default="opencv")
     parser.add_argument("--no-reuse", action="store_true", help="give every pair two image files of its own")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

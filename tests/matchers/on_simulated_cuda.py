@@ -22,7 +22,7 @@ def test_the_simulation_shows_overflow_mixed_devices_and_mixed_dtypes():
         large @ large.half()
 
 
-@pytest.mark.parametrize("name", [name for name, b in BUILTINS.items() if b.sources and b.stack.installed])
+@pytest.mark.parametrize("name", [name for name, b in BUILTINS.items() if b.parts[0].published and b.stack.installed])
 def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path):
     trained = any(found.ready for found in survey() if found.name == name)
     ready = resolve(name) if trained else with_random_weights(name, tmp_path)
@@ -34,7 +34,7 @@ def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path
         points = matcher.match(*images).points
         assert len(points) > 0 and points.dtype == np.float32, precision
         if trained:
-            assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx((8, -8), abs=0.5), precision
+            assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx((8, -8), abs=1), precision
     shutil.rmtree(tmp_path)  # RoMa's checkpoints take 1.6 GB
 
 

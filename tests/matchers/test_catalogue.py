@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -13,10 +12,14 @@ from matchbench.cli.matchers import matchers
 from matchbench.errors import UserError
 from matchbench.files import sha256_bytes
 from matchbench.matchers import checkpoints
-from matchbench.matchers.builtin import BUILTINS, OPENCV, VISMATCH, Stack
-from matchbench.matchers.catalogue import ResolvedMatcher, precisions_for, resolve, survey
+from matchbench.matchers.adapters.xfeat import Xfeat
+from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.catalogue import precisions_for, resolve, survey
 from matchbench.matchers.checkpoints import CheckpointSource
+from matchbench.matchers.family import Family
+from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.matchers.loaded import load
+from matchbench.matchers.parts import OPENCV, VISMATCH, Stack
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def served(tmp_path, no_weights, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         source = CheckpointSource("net.pt", f"http://127.0.0.1:{server.server_port}/net.pt", sha256_bytes(b"weights"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setitem(BUILTINS, "net", replace(BUILTINS["xfeat"], stack=OPENCV, sources=(source,)))
+        monkeypatch.setitem(BUILTINS, "net", Family(type("Net", (Xfeat,), {"stack": OPENCV, "published": (source,)})))
         yield file
         server.shutdown()
 
@@ -73,7 +76,7 @@ def test_a_named_folder_is_used_and_a_changed_file_in_it_refused(served, monkeyp
 
 def test_code_in_a_checkpoint_is_not_run(tmp_path):
     torch = pytest.importorskip("torch")
-    from matchbench.matchers.adapters.network import read_weights
+    from matchbench.matchers.backend import TorchBackend
 
     class Payload:
         def __reduce__(self):
@@ -81,7 +84,7 @@ def test_code_in_a_checkpoint_is_not_run(tmp_path):
 
     torch.save({"weight": Payload()}, tmp_path / "net.pt")
     with pytest.raises(UserError, match=r"net\.pt"):
-        read_weights(tmp_path / "net.pt")
+        TorchBackend.read_weights(tmp_path / "net.pt")
     assert not (tmp_path / "ran").exists()
 
 
@@ -101,7 +104,7 @@ def test_an_unknown_matcher_gets_a_hint(spec, message):
 
 @pytest.mark.parametrize("modules", [{"absent_library": ()}, {"numpy": (99,)}])
 def test_a_missing_or_old_library_is_named(monkeypatch, capsys, modules):
-    monkeypatch.setitem(BUILTINS, "xfeat", replace(BUILTINS["xfeat"], stack=Stack(modules, "the [learned] extra")))
+    monkeypatch.setattr(BUILTINS["xfeat"], "stack", Stack(modules, "the [learned] extra", ("fp32",)))
     with pytest.raises(UserError, match=r"xfeat needs the \[learned\] extra"):
         resolve("xfeat")
     matchers()
@@ -111,7 +114,7 @@ def test_a_missing_or_old_library_is_named(monkeypatch, capsys, modules):
 
 
 def test_the_protocols_nine_matchers_have_21_modes():
-    assert sum(len(builtin.precisions) for builtin in list(BUILTINS.values())[:9]) == 21
+    assert sum(len(builtin.stack.precisions) for builtin in list(BUILTINS.values())[:9]) == 21
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def test_the_protocols_nine_matchers_have_21_modes():
     ],
 )
 def test_which_precisions_get_a_row(name, asked, device, rows):
-    assert precisions_for(ResolvedMatcher(BUILTINS[name].info(name), name, {}), asked, device) == rows
+    assert precisions_for(ResolvedMatcher(BUILTINS[name].info(name, name, {}, ()), name, {}), asked, device) == rows
 
 
 def test_planning_imports_no_heavy_library():

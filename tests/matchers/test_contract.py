@@ -16,7 +16,7 @@ from matchbench.matchers.loaded import load
 
 DEVICE = os.environ.get("MATCHBENCH_TEST_DEVICE", "cpu")
 REAL = {found.name for found in survey() if found.ready}
-LEARNED = [name for name, builtin in BUILTINS.items() if builtin.sources]
+LEARNED = [name for name, builtin in BUILTINS.items() if builtin.parts[0].published]
 
 
 @pytest.fixture(scope="module", params=BUILTINS)
@@ -44,13 +44,17 @@ def matcher(ready, request):
 
 @pytest.fixture
 def trained(matcher):
-    if matcher.ready.info.name not in REAL:
+    if matcher.resolved.info.name not in REAL:
         pytest.skip("needs its real weights in MATCHBENCH_WEIGHTS")
     return matcher
 
 
 def crop(photo, left, top, width, height):
     return photo[top : top + height, left : left + width].copy()
+
+
+def tolerance_px(matcher):
+    return 1 if matcher.resolved.info.name == "xfeat-star" else 0.25  # it refines cells 6 and 13 px wide
 
 
 def seeded(matcher, *images):
@@ -67,7 +71,7 @@ def test_odd_unequal_and_portrait_sizes_give_the_same_matches_each_time(matcher,
     seeded(matcher, images[1], images[0])
     np.testing.assert_array_equal(seeded(matcher, *images).points, points)
     np.testing.assert_array_equal(images[0], crop(photo, 100, 60, 151, 113))
-    if matcher.ready.sparse:
+    if matcher.resolved.sparse:
         features = [matcher.extract(image) for image in images]
         for _ in range(2):
             np.testing.assert_array_equal(matcher.match_features(*features, *(i.shape for i in images)).points, points)
@@ -83,7 +87,7 @@ def test_images_with_nothing_to_match_do_no_harm(matcher, photo, kind):
     for other in (image, crop(photo, 100, 60, 96, 64)):
         points = matcher.match(image, other).points
         assert points.shape[1] == 4
-        if kind == "flat" and matcher.ready.info.name not in LEARNED:
+        if kind == "flat" and matcher.resolved.info.name not in LEARNED:
             assert len(points) == 0
 
 
@@ -113,11 +117,11 @@ def test_each_precision_is_what_it_says_or_is_unsupported(ready, photo, precisio
 
 
 def test_the_network_sees_the_resolution_that_was_asked_for(matcher):
-    if not hasattr(matcher.matcher, "network_size"):
-        pytest.skip("has no network")
+    if not matcher.matcher.network_size((96, 128, 3)):
+        pytest.skip("has no network, or sees several sizes")
     sizes = [matcher.matcher.network_size((3 * side // 4, side, 3)) for side in (128, 256, 512, 1024)]
-    fixed = matcher.ready.info.settings.get("fine_size")
-    assert sizes == ([tuple(fixed)] * 4 if fixed else [(128, 96), (256, 192), (512, 384), (1024, 768)])
+    fixed = {"dkm": (128, 96), "roma": (64, 64)}.get(matcher.resolved.info.name)
+    assert sizes == ([fixed] * 4 if fixed else [(128, 96), (256, 192), (512, 384), (1024, 768)])
 
 
 @pytest.mark.parametrize(
@@ -128,7 +132,7 @@ def test_the_network_sees_the_resolution_that_was_asked_for(matcher):
 def test_a_shift_is_recovered(trained, photo, size0, size1, shift):
     points = seeded(trained, crop(photo, 60, 90, *size0), crop(photo, 60 + shift[0], 90 + shift[1], *size1)).points
     assert len(points) >= 2  # ORB's border leaves it ten rows of the wide pair
-    assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx(shift, abs=0.25)
+    assert np.median(points[:, :2] - points[:, 2:], axis=0) == pytest.approx(shift, abs=tolerance_px(trained))
 
 
 def test_a_doubling_of_scale_is_recovered(trained, photo):

@@ -8,9 +8,8 @@ import pytest
 from matchbench.errors import UserError
 
 torch = pytest.importorskip("torch")
-from matchbench.matchers.adapters.dense import Dense  # noqa: E402
 from matchbench.matchers.adapters.mast3r import Mast3r  # noqa: E402
-from matchbench.matchers.adapters.network import Network  # noqa: E402
+from matchbench.matchers.adapters.warp import WarpMatcher  # noqa: E402
 
 IMAGES = np.zeros((313, 1471, 3), np.uint8), np.zeros((339, 257, 3), np.uint8)
 CORNERS = [[[-0.5, -0.5], [1470.5, 312.5]], [[-0.5, -0.5], [256.5, 338.5]]]
@@ -18,8 +17,7 @@ CORNERS = [[[-0.5, -0.5], [1470.5, 312.5]], [[-0.5, -0.5], [256.5, 338.5]]]
 
 def without_network(adapter, precision, **attributes):
     matcher = object.__new__(adapter)
-    Network.__init__(matcher, "cpu", precision)
-    vars(matcher).update(attributes)
+    vars(matcher).update(attributes, device="cpu", precision=precision)
     return matcher
 
 
@@ -41,7 +39,9 @@ def test_the_corners_of_a_resized_image_map_to_the_corners(name, width, precisio
 def test_a_warp_in_half_precision_is_scaled_in_a_wider_one():
     warp = torch.tensor([[-1, -1, -1, -1], [1, 1, 1, 1]], dtype=torch.float16)
     model = SimpleNamespace(sample=lambda warp, certainty, count: (warp, certainty))
-    matcher = without_network(Dense, "mp", model=model, samples=2, warp=lambda *_: (warp, torch.ones(2)))
+    matcher = without_network(
+        WarpMatcher, "mp", model=model, settings={"samples": 2}, warp=lambda *_: (warp, torch.ones(2))
+    )
     np.testing.assert_array_equal(matcher.match(*IMAGES), CORNERS)
     matcher.warp = lambda *_: (warp, torch.zeros(2))
     assert len(matcher.match(*IMAGES)[0]) == 0

@@ -1,6 +1,5 @@
 """What adapters do for the sake of a GPU, a large image or half precision, checked without a GPU."""
 
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 
 from matchbench.matchers.catalogue import resolve
 from matchbench.matchers.loaded import load
+from matchbench.matchers.parts import Features
 
 
 @pytest.fixture(params=["eloftr", "matchanything"])
@@ -48,6 +48,5 @@ def test_colmaps_gpu_matcher_is_sized_to_the_keypoints(monkeypatch):
     monkeypatch.setattr(pycolmap, "FeatureMatcher", SimpleNamespace(create=create))
     matcher = load(resolve("sift-colmap"), "cuda", "native").matcher
     for counts in ((300, 900), (1000, 20), (9000, 5), (300, 300)):
-        features = sys.modules[type(matcher).__module__].Features
-        matcher.match_features(*(features(np.zeros((count, 2)), None, None) for count in counts))
+        matcher.match_features(*(Features(np.zeros((count, 2)), None) for count in counts))
     assert capacities == [1024, 9216, 512]

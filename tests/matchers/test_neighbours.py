@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matchbench.matchers import neighbours
+from matchbench.matchers import ratio_test
 from matchbench.matchers.catalogue import resolve
 from matchbench.matchers.loaded import load
-from matchbench.matchers.neighbours import Features, match_mutual
+from matchbench.matchers.parts import Features
+from matchbench.matchers.ratio_test import match_mutual
 
 
 def brute_force(descriptors0, descriptors1):
@@ -21,7 +22,7 @@ def brute_force(descriptors0, descriptors1):
 
 def by_products(descriptors0, descriptors1):
     features = (Features(np.arange(len(d)), d) for d in (descriptors0, descriptors1))
-    return list(zip(*match_mutual(*features, 0.8), strict=True))
+    return list(zip(*match_mutual(*features, [0.95, 0.8])[1], strict=True))
 
 
 @given(st.integers(0, 10**6), st.integers(2, 60), st.integers(2, 60), st.booleans(), st.sampled_from([50, 10**6]))
@@ -32,7 +33,7 @@ def test_crowded_descriptors_match_as_by_brute_force(seed, rows, columns, binary
     else:
         both = random.integers(0, 6, (rows + columns, 4)).astype(np.float32) / 10
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "BLOCK_VALUES", block)
+        patch.setattr(ratio_test, "BLOCK_VALUES", block)
         assert by_products(both[:rows], both[rows:]) == brute_force(both[:rows], both[rows:])
 
 

@@ -30,7 +30,7 @@ def make_job(folder, probe, protocol="quick", tasks=1, device="cpu", geometry=No
 
     pairs = {f"task{task}": [pair(10 * task + number) for number in range(4)] for task in range(tasks)}
     kind, protocol = (BriefJob, "full") if protocol == "brief" else (ResourceJob, protocol)
-    return kind(resolve(f"{PROBES}:{probe}"), 32, "native", device, protocol, pairs, max_ms, timeout_s)
+    return kind(resolve(f"{PROBES}:{probe}"), "native", device, protocol, pairs, max_ms, timeout_s)
 
 
 def write_tree(root, files):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchbench.runner import pictures
-from matchbench.runner.accuracy import batches
+from matchbench.runner.accuracy import phase
 from matchbench.tasks.manifest import Pair, Task
 from studies import calls, make_study, run, same_tables, table, write_matcher
 
@@ -102,7 +102,7 @@ def test_a_sampling_matcher_gives_the_same_tables_with_any_workers_and_blocks(tm
     study, matcher = make_study(tmp_path, pairs=7), write_matcher(tmp_path, SPARSE)
     other = shutil.copytree(study, tmp_path / "other")
     run(study, matcher, workers=1)
-    monkeypatch.setattr(batches, "BLOCK_VIEWS", 4)
+    monkeypatch.setattr(phase, "BLOCK_VIEWS", 4)
     run(other, matcher, workers=3)
     assert same_tables(study, other)
     assert table(study, "pairs").pose_error.nunique() == 7
@@ -130,7 +130,7 @@ def test_max_ms_records_a_slow_configuration_as_not_measured_until_it_is_lifted(
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=1, max_size=30), st.integers(1, 4))
 def test_shares_hold_every_pair_once_and_no_image_twice(pairs, count):
     task = Task.model_construct(pairs=[Pair(view0=a, view1=b) for a, b in pairs])
-    shares = batches.shares(task, range(len(pairs)), count, sparse=True)
+    shares = phase.shares(task, range(len(pairs)), count, sparse=True)
     assert len(shares) <= count
     assert sorted(pair for share in shares for pair in share) == list(range(len(pairs)))
     views = [view for share in shares for view in pictures.views_in(task, share)]

@@ -18,15 +18,15 @@ def test_each_gpu_of_a_host_is_fed_by_one_lane():
         def run(self, job):
             served.append(self)
             both_busy.wait()
-            yield
+            yield [None]
 
         def rest(self): ...
 
         interrupt = rest
 
-    job = SimpleNamespace(matcher=SimpleNamespace(gpu=True, memory_gib=1), device="cuda", model="m", pairs=[0])
+    job = SimpleNamespace(matchers=[SimpleNamespace(gpu=True, memory_gib=1)], process_key="m", pairs=[0])
     receiver = SimpleNamespace(failed=False, add=lambda matched: None)
-    Dispatcher([Lane(gpu) for gpu in "aabb"], print).run([Order(job, receiver) for _ in range(6)])
+    Dispatcher([Lane(gpu) for gpu in "aabb"], print).run([Order(job, [receiver]) for _ in range(6)])
     assert len(served) == 6 and sorted(lane.gpu for lane in set(served)) == ["a", "b"]
 
 

@@ -21,7 +21,12 @@ def results(study):
 
 def scores_of(results, *configuration, task="street"):
     slot = (task, *configuration, "desk")
-    return next(unit for unit in results.scores if unit.origin.slot == slot and unit.estimator.label == "opencv")
+    return next(
+        unit
+        for unit in results.scores
+        if (unit.origin.task, *unit.origin.configuration, unit.origin.platform) == tuple(slot)
+        and unit.estimator.label == "opencv"
+    )
 
 
 def wait_for_pair(page, pair):

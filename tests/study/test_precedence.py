@@ -8,7 +8,7 @@ import pytest
 
 from matchbench import UserError, merge
 from matchbench.meters import cpu
-from matchbench.runner.resources import outcomes
+from matchbench.runner.resources import findings
 from matchbench.study.results import load_results
 from matchbench.study.store import Study
 from studies import Notes, make_study, run, table, write_matcher
@@ -22,7 +22,7 @@ def timed(tmp_path, monkeypatch):
     own = make_study(tmp_path, pairs=1)
 
     def measure(busy, study=own, **options):
-        monkeypatch.setattr(outcomes, "is_busy", lambda cores: busy)
+        monkeypatch.setattr(findings, "is_busy", lambda cores: busy)
         work = run(study, "orb", **QUICK, **options).plan.resources
         return bool(work), table(study, "resources").iloc[0]
 

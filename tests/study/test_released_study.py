@@ -53,7 +53,7 @@ def test_it_resumes_from_its_journal(study, monkeypatch):
     [platform] = load_results(Study(study)).platforms.values()
     monkeypatch.setattr(machines, "detect_platform", lambda *_: (platform, "cpu"))
     outcome = run(study, f"{study.parent}/mine.py:Mine", resolutions=[64, 128])
-    assert [work.blank.origin.resolution for work in outcome.plan.accuracy] == [128]
+    assert [work.origin.resolution for work in outcome.plan.accuracy] == [128]
     matched = {tuple(line.split()) for line in (study.parent / "calls.log").read_text().splitlines()}
     assert sorted(int(pair) for size, pair in matched if size == "128") == [0, 3, 4]  # 0 checks the journal
     assert table(study, "pairs").query("resolution == 128").matches.tolist() == [40] * 5

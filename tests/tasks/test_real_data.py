@@ -11,8 +11,8 @@ from PIL import Image
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
 from matchbench.geometry.metrics import auc, pose_errors
-from matchbench.matchers.adapters.sift import Sift
-from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.catalogue import resolve
+from matchbench.matchers.loaded import load
 from matchbench.study.store import Study
 from matchbench.tasks.calibration import read_calibration
 from matchbench.tasks.images import decode, resize
@@ -55,7 +55,7 @@ def as_csv(folder, path):
 
 
 def sift_errors(study, task, count=None):
-    sift, paths = Sift("cpu", "native", BUILTINS["sift"].settings), Study(study).image_paths(task)
+    sift, paths = load(resolve("sift"), "cpu", "native").matcher, Study(study).image_paths(task)
     features = cache(lambda view: sift.extract(resize(decode(paths[view], task.views[view].decoding), 1024)))
     errors = []
     for index, pair in spread(list(enumerate(task.pairs)), count):

@@ -12,7 +12,7 @@ from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.hardware import DisturbanceWatch, Hardware
 from matchbench.meters.host_memory import has_peak_counter
 from matchbench.records.platform import Platform
-from matchbench.runner.resources.outcomes import is_busy
+from matchbench.runner.resources.findings import is_busy
 from matchbench.runner.resources.supervisor import worker_environment
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker

@@ -17,8 +17,8 @@ from matchbench.meters.errors import Unmeasurable
 from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.hardware import Hardware
 from matchbench.meters.runtime import timed
+from matchbench.runner.resources.findings import COUNTER_TOLERANCE
 from matchbench.runner.resources.job import procedure
-from matchbench.runner.resources.outcomes import COUNTER_TOLERANCE
 from matchbench.runner.resources.supervisor import worker_environment
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker

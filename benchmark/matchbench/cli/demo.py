@@ -16,8 +16,8 @@ def demo(
 ) -> None:
     """Measure ORB and SIFT on built-in rendered scenes, and build their site."""
     from matchbench.cli.terminal import TerminalReporter, raise_failures, show_outcome
-    from matchbench.runner.options import Sweep
-    from matchbench.runner.sweep import run_sweep
+    from matchbench.runner.execute import run_sweep
+    from matchbench.runner.sweep import Sweep
     from matchbench.study.rendered import add_rendered_tasks
 
     with TerminalReporter() as reporter:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Self
 
 from rich import box
@@ -14,14 +15,17 @@ from matchbench.cli.formatting import counted, duration
 from matchbench.errors import UserError
 from matchbench.files import write_atomic
 from matchbench.geometry.metrics import ANGLES, auc
+from matchbench.records.configuration import Configuration
 from matchbench.reporter import Reporter
+from matchbench.runner.execute import Outcome
 from matchbench.runner.plan import Plan
-from matchbench.runner.sweep import Outcome
-from matchbench.study.schema import Resources, Scores, Slot
+from matchbench.study.join import Joined, join
+from matchbench.study.results import Results
+from matchbench.study.schema import Resources, Scores
 
 LOG_EVERY_S = 15  # where the output is not a terminal
 STATES = {"oom": "out of memory", "not_measured": "not measured"}
-Row = tuple[Slot, Scores | None, Resources | None]
+Row = tuple[Configuration, Scores | None, Resources | None]
 
 
 def _console(stderr: bool = False) -> Console:
@@ -85,21 +89,26 @@ class TerminalReporter(Reporter):
 
 
 def show_plan(plan: Plan) -> None:
-    console, cores = _console(), plan.sweep.parallel
+    console, cores = _console(), plan.context.sweep.parallel
     if not plan.accuracy and not plan.resources:
         console.print("Nothing to do: these results are up to date.")
         return
     rows = [
-        ("match and score" if work.matcher else "score", work.blank.origin, work.task.name, work.expected_s / cores)
+        ("match and score" if work.matcher else "score", work.origin, work.task.name, work.expected_s / cores)
         for work in plan.accuracy
     ] + [
-        (f"{plan.sweep.protocol} resources", work.origins[0], ", ".join(o.task for o in work.origins), work.expected_s)
+        (
+            f"{plan.context.sweep.protocol} resources",
+            work.origins[0],
+            ", ".join(o.task for o in work.origins),
+            work.expected_s,
+        )
         for work in plan.resources
     ]
     console.print(
         _table(
             ["Work", "Matcher", "Pixels>", "Precision", "Tasks", "Platform", "About>"],
-            [(w, o.matcher, str(o.resolution), o.precision, t, o.platform, duration(s)) for w, o, t, s in rows],
+            [(w, *map(str, o.configuration), t, o.platform, duration(s)) for w, o, t, s in rows],
         )
     )
     console.print(f"{counted(len(rows), 'job')}, estimated at about {duration(sum(row[3] for row in rows))} in all.")
@@ -116,23 +125,19 @@ def show_outcome(outcome: Outcome) -> None:
     console, plan, results = _console(), outcome.plan, outcome.results
     if not plan.accuracy and not plan.resources:
         console.print("Nothing to do: these results are up to date.")
-    estimator = plan.sweep.pose_estimator
-    scores = {unit.origin.slot: unit for unit in results.scores if unit.estimator == estimator}
-    resources = {unit.origin.slot: unit for unit in results.resources}
-    platforms = {machine.platform.name for machine in plan.machines}
-    platforms |= {work.blank.origin.platform for work in plan.accuracy}
-    for task in plan.tasks.values():
-        for platform in sorted(platforms):
-            slots = sorted(
-                slot for slot in {*scores, *resources} if (slot.task, slot.platform) == (task.name, platform)
-            )
-            if slots:
-                pairs = counted(len(task.pairs), "rendered pair" if task.rendered else "pair")
-                console.print(f"\n{task.name} ({pairs}) on {platform}, poses by {estimator.label}", style="bold")
-                rows = [(slot, scores.get(slot), resources.get(slot)) for slot in slots]
-                console.print(_results_table(rows))
-                for remark in _remarks(rows):
-                    console.print(remark, style="yellow", soft_wrap=True)
+    platforms = {machine.platform.name for machine in plan.context.machines}
+    platforms |= {work.origin.platform for work in plan.accuracy}
+    views = join(results, [estimator.label for estimator in plan.context.sweep.estimators])
+    for task, platform, estimator in product(
+        plan.context.tasks.values(), sorted(platforms), plan.context.sweep.estimators
+    ):
+        rows = [_row(results, row) for row in views.get((task.name, platform, estimator.label), [])]
+        if rows := [row for row in rows if any(unit and unit.origin.platform == platform for unit in row[1:])]:
+            pairs = counted(len(task.pairs), "rendered pair" if task.rendered else "pair")
+            console.print(f"\n{task.name} ({pairs}) on {platform}, poses by {estimator.label}", style="bold")
+            console.print(_results_table(rows, platform))
+            for remark in _remarks(rows):
+                console.print(remark, style="yellow", soft_wrap=True)
     console.print("AUC is pose accuracy up to that angle, from 0 to 100. Runtime is matching only.", style="dim")
     if any(unit.protocol == "quick" for unit in results.resources if unit.origin.platform in platforms):
         console.print("Quick rows are for trying things out. A run without --quick replaces them.", style="dim")
@@ -141,7 +146,7 @@ def show_outcome(outcome: Outcome) -> None:
 def raise_failures(outcome: Outcome) -> None:
     if not outcome.failures:
         return
-    log = outcome.plan.study.work / "failures.log"
+    log = outcome.results.study.work / "failures.log"
     write_atomic(log, "".join(f"== {f.slot}: {f.reason}\n{f.details}\n" for f in outcome.failures).encode())
     first, more = outcome.failures[0], len(outcome.failures) - 1
     others = f" {counted(more, 'other row')} failed too." if more else ""
@@ -149,6 +154,12 @@ def raise_failures(outcome: Outcome) -> None:
         f"{first.slot} failed: {first.reason.rstrip('.')}.{others} The rest of the sweep is done, and the "
         f"next run tries the failed rows again. The matcher's own output is in {log}."
     )
+
+
+def _row(results: Results, joined: Joined) -> Row:
+    scores = None if joined.accuracy is None else results.scores[joined.accuracy]
+    resources = None if joined.resources is None else results.resources[joined.resources]
+    return joined.configuration, scores, resources
 
 
 def _remarks(rows: list[Row]) -> list[str]:
@@ -165,9 +176,9 @@ def _remarks(rows: list[Row]) -> list[str]:
     return [*dict.fromkeys(reasons), *(f"{matcher}: {text}" for matcher, text in doubts.items()), *warnings[:1]]
 
 
-def _results_table(rows: list[Row]) -> Table:
+def _results_table(rows: list[Row], platform: str) -> Table:
     cells = []
-    for slot, scores, resources in rows:
+    for configuration, scores, resources in rows:
         aucs = [f"{auc(scores.pose_error, a):.1f}" if scores and scores.status == "ok" else "" for a in ANGLES]
         figures = resources and resources.measurement.figures
         costs = (figures.runtime_ms, figures.memory_gib, figures.energy_j) if figures else (None, None, None)
@@ -175,10 +186,10 @@ def _results_table(rows: list[Row]) -> Table:
         notes += ["quick"] * bool(resources and resources.protocol == "quick")
         if (figures and figures.warnings) or (scores and scores.warnings):
             notes.append("disturbed" if figures and figures.disturbed else "warning")
+        if scores and scores.origin.platform != platform:
+            notes.append(f"AUC from {scores.origin.platform}")
         shown = ["" if value is None else f"{value:.{places}f}" for value, places in zip(costs, (1, 2, 2), strict=True)]
-        cells.append(
-            (slot.matcher, str(slot.resolution), slot.precision, *aucs, *shown, ", ".join(dict.fromkeys(notes)))
-        )
+        cells.append((*map(str, configuration), *aucs, *shown, ", ".join(dict.fromkeys(notes))))
     return _table(
         ["Matcher", "Pixels>", "Precision", *(f"AUC@{a}>" for a in ANGLES), "ms>", "GiB>", "J>", "Note"], cells
     )

@@ -1,13 +1,18 @@
 """Relative pose from correspondences in undistorted normalised coordinates."""
 
+import re
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from typing import Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
 
 from matchbench.geometry.arrays import Floats
 
-EstimatorName = Literal["opencv", "poselib"]
+EstimatorName = Literal["opencv", "usac", "magsac", "poselib"]
+OPENCV_METHODS = {"opencv": "RANSAC", "usac": "USAC_ACCURATE", "magsac": "USAC_MAGSAC"}
 MINIMUM_MATCHES = 5
 CONFIDENCE = 0.99999
 MAX_ITERATIONS = 1000
@@ -26,27 +31,66 @@ class Estimator:
     name: EstimatorName = "opencv"
     threshold_px: float = THRESHOLD_PX  # at the evaluation resolution
 
+    @classmethod
+    def read(cls, label: str, threshold_px: float = THRESHOLD_PX) -> Self:
+        """From a label such as "usac" or "poselib@0.5px". Raises ValueError with a message for users."""
+        found = re.fullmatch(r"(\w+)(?:@(\d*\.?\d+(?:e-?\d{1,2})?) ?(?:px)?)?", label.strip().lower())
+        if not found or found[1] not in get_args(EstimatorName) or not float(found[2] or threshold_px) > 0:
+            raise ValueError(
+                f"{label!r} is none of {', '.join(get_args(EstimatorName))}, or one of them as usac@0.5px."
+            )
+        if found[1] not in installed_estimators():
+            raise ValueError("poselib needs PoseLib: `pip install poselib`.")
+        return cls(cast(EstimatorName, found[1]), float(found[2] or threshold_px))
+
+    @property
+    def version(self) -> str:
+        return _library_version(self.name == "poselib")
+
     @property
     def label(self) -> str:
         return self.name if self.threshold_px == THRESHOLD_PX else f"{self.name}@{self.threshold_px:.12g}px"
 
 
+def installed_estimators() -> list[EstimatorName]:
+    return [name for name in get_args(EstimatorName) if name in OPENCV_METHODS or find_spec(name)]
+
+
 def estimate_pose(points0: Floats, points1: Floats, threshold: float, name: EstimatorName = "opencv") -> Estimate:
     """The points are N x 2, and `threshold` is in their units."""
-    if len(np.unique(np.hstack([points0, points1]), axis=0)) < MINIMUM_MATCHES:
-        return Estimate(None)
-    return {"opencv": _opencv, "poselib": _poselib}[name](points0, points1, threshold)
+    distinct: set[bytes] = set()
+    for row in np.hstack([points0, points1]) + 0.0:  # the sum turns -0 into 0
+        distinct.add(row.tobytes())
+        if len(distinct) == MINIMUM_MATCHES:
+            return (
+                _poselib(points0, points1, threshold)
+                if name == "poselib"
+                else _opencv(points0, points1, threshold, name)
+            )
+    return Estimate(None)
 
 
-def _opencv(points0: Floats, points1: Floats, threshold: float) -> Estimate:
+@cache
+def _library_version(poselib: bool) -> str:
+    if poselib:
+        return metadata.version("poselib")
+    import cv2  # it may be a build that has no package metadata
+
+    return str(cv2.__version__)
+
+
+def _opencv(points0: Floats, points1: Floats, threshold: float, name: EstimatorName) -> Estimate:
     import cv2
 
+    # USAC has tolerances meant for pixels, so it gets a camera in which the threshold is one.
+    focal, method = 1.0 if name == "opencv" else 1 / threshold, getattr(cv2, OPENCV_METHODS[name])
+    camera = np.diag([focal, focal, 1])
     order = np.arange(len(points0))
     for retry in range(RETRIES + 1):
         ordered0, ordered1 = points0[order], points1[order]
         try:
             stacked, mask = cv2.findEssentialMat(
-                ordered0, ordered1, np.eye(3), cv2.RANSAC, CONFIDENCE, threshold, MAX_ITERATIONS
+                ordered0 * focal, ordered1 * focal, camera, method, CONFIDENCE, threshold * focal, MAX_ITERATIONS
             )
         except cv2.error:  # OpenCV 5's polynomial solver raises on some samples; another order draws others
             order = np.random.default_rng(retry).permutation(len(points0))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
-from matchbench.geometry.estimators import Estimator, estimate_pose
+from matchbench.geometry.estimators import Estimate, Estimator, estimate_pose
 from matchbench.geometry.metrics import EPIPOLAR_THRESHOLD, epipolar_distances, pose_errors
 
 
@@ -35,25 +35,37 @@ class PairGeometry:
 
     def correct(self, points: Floats) -> NDArray[np.bool_]:
         """Which correspondences agree with the reference pose."""
-        return self._correct(*self._normalised(points))
+        return self._correct(*_normalised(self.camera0, self.camera1, points))
 
     def epipolar_distances_px(self, points: Floats) -> Floats:
-        return np.sqrt(epipolar_distances(*self._normalised(points), self.T_0to1) / 2) * self._focal
+        squared = epipolar_distances(*_normalised(self.camera0, self.camera1, points), self.T_0to1)
+        return np.sqrt(squared / 2) * _mean_focal(self.camera0, self.camera1)
 
     def score(self, points: Floats, estimator: Estimator) -> PairScore:
-        points0, points1 = self._normalised(points)
-        usable = np.isfinite(points0 + points1).all(1)
-        estimate = estimate_pose(points0[usable], points1[usable], estimator.threshold_px / self._focal, estimator.name)
+        normalised = _normalised(self.camera0, self.camera1, points)
+        estimate = _estimate(*normalised, _mean_focal(self.camera0, self.camera1), estimator)
         errors = (inf, inf) if estimate.T_0to1 is None else pose_errors(estimate.T_0to1, self.T_0to1)
-        correct = int(self._correct(points0, points1).sum())
-        return PairScore(len(points), correct, estimate.inliers, estimate.retries, *errors)
-
-    @property
-    def _focal(self) -> float:
-        return (self.camera0.fx + self.camera0.fy + self.camera1.fx + self.camera1.fy) / 4
-
-    def _normalised(self, points: Floats) -> tuple[Floats, Floats]:
-        return self.camera0.to_normalised(points[:, :2]), self.camera1.to_normalised(points[:, 2:])
+        return PairScore(
+            len(points), int(self._correct(*normalised).sum()), estimate.inliers, estimate.retries, *errors
+        )
 
     def _correct(self, points0: Floats, points1: Floats) -> NDArray[np.bool_]:
         return epipolar_distances(points0, points1, self.T_0to1) < EPIPOLAR_THRESHOLD
+
+
+def relative_pose(camera0: Camera, camera1: Camera, points: Floats, estimator: Estimator) -> Estimate:
+    """From N x 4 correspondences in the pixels of these cameras."""
+    return _estimate(*_normalised(camera0, camera1, points), _mean_focal(camera0, camera1), estimator)
+
+
+def _estimate(points0: Floats, points1: Floats, focal: float, estimator: Estimator) -> Estimate:
+    usable = np.isfinite(points0 + points1).all(1)
+    return estimate_pose(points0[usable], points1[usable], estimator.threshold_px / focal, estimator.name)
+
+
+def _normalised(camera0: Camera, camera1: Camera, points: Floats) -> tuple[Floats, Floats]:
+    return camera0.to_normalised(points[:, :2]), camera1.to_normalised(points[:, 2:])
+
+
+def _mean_focal(camera0: Camera, camera1: Camera) -> float:
+    return (camera0.fx + camera0.fy + camera1.fx + camera1.fy) / 4

@@ -1,17 +1,17 @@
 """Turns what follows --matchers into matchers that are ready to run. It imports neither torch nor OpenCV."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from matchbench.errors import UserError
-from matchbench.matchers import checkpoints, zoo
+from matchbench.matchers import checkpoints, vismatch_models
 from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.family import Family
 from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
-from matchbench.matchers.user import resolve_user
-
-__all__ = ["ENVIRONMENT", "Availability", "ResolvedMatcher", "needs_worker", "precisions_for", "resolve", "survey"]
+from matchbench.matchers.settings import defaults, read_changes, split_variant, variant_name
+from matchbench.matchers.user import resolve_user, variant_of
 
 # For every process that runs a matcher. None removes a variable.
 ENVIRONMENT: dict[str, str | None] = {
@@ -34,56 +34,74 @@ class Availability:
 
 
 def needs_worker(spec: str) -> bool:
-    """Whether `resolve` imports code other than ours."""
-    return ":" in spec
+    """Whether describing this matcher imports code other than ours."""
+    return ":" in split_variant(spec)[0]
 
 
-def resolve(spec: str, weights: Path | None = None) -> ResolvedMatcher:
+def describe(spec: str) -> ResolvedMatcher:
+    """Imports a user's class or one of vismatch's models, and describes it at its default settings."""
+    return vismatch_models.resolve_model(spec) if spec.startswith(vismatch_models.PREFIX) else resolve_user(spec)
+
+
+def resolve(
+    spec: str, weights: Path | None = None, describe: Callable[[str], ResolvedMatcher] = describe
+) -> ResolvedMatcher:
     """Downloads what checkpoints are in neither `weights` nor the cache, and checks them all."""
-    if spec.startswith(zoo.PREFIX):
-        return zoo.resolve_zoo(spec)
-    if needs_worker(spec):
-        return resolve_user(spec)
-    if spec not in BUILTINS:
-        raise UserError(
-            f"There is no matcher {spec!r}.{did_you_mean(spec, BUILTINS)} The built-in ones are {', '.join(BUILTINS)}. "
-            "Give your own as path/to/file.py:Class."
-        )
-    builtin = BUILTINS[spec]
-    if not builtin.stack.installed:
-        raise UserError(f"{spec} needs {builtin.stack.advice}.")
-    fetched = [checkpoints.fetch(source, weights) for source in builtin.sources]
+    base, typed = split_variant(spec)
+    if needs_worker(base):
+        return variant_of(describe(base), typed)
+    family = find_family(base)
+    changes = read_changes(base, family.declared, typed)
+    if not family.stack.installed:
+        raise UserError(f"{base} needs {family.stack.advice}.")
+    settings = defaults(family.declared) | changes
+    fetched = [
+        checkpoints.fetch_own(source, weights) if isinstance(source, str) else checkpoints.fetch(source, weights)
+        for source in family.sources(settings)
+    ]
     return ResolvedMatcher(
-        info=builtin.info(spec, tuple(checkpoint for _, checkpoint in fetched)),
-        spec=spec,
-        libraries=versions(builtin.stack.modules),
-        sparse=builtin.sparse,
-        gpu=builtin.gpu,
-        memory_gib=builtin.memory_gib,
-        call_s=builtin.call_s,
+        info=family.info(base, variant_name(base, changes), settings, [checkpoint for _, checkpoint in fetched]),
+        spec=base,
+        libraries=versions(family.stack.modules),
+        declared=family.declared,
+        changes=changes,
+        extractor=family.part_keys(settings)[0] if family.sparse else "",
+        sparse=family.sparse,
+        gpu=family.parts[0].gpu,
+        memory_gib=sum(part.memory_gib for part in family.parts),
+        call_s=sum(part.call_s for part in family.parts),
         weights=tuple(path for path, _ in fetched),
     )
 
 
+def find_family(name: str) -> Family:
+    if name not in BUILTINS:
+        raise UserError(
+            f"There is no matcher {name!r}.{did_you_mean(name, BUILTINS)} The built-in ones are {', '.join(BUILTINS)}. "
+            "Give your own as path/to/file.py:Class."
+        )
+    return BUILTINS[name]
+
+
 def survey(weights: Path | None = None) -> list[Availability]:
     found = []
-    for name, builtin in BUILTINS.items():
-        needs = ""
-        if not builtin.stack.installed:
-            needs = builtin.stack.advice
-        elif missing := [source.name for source in builtin.sources if not checkpoints.find(source, weights)]:
+    for name, family in BUILTINS.items():
+        needs, sources = "", [source for part in family.parts for source in part.published]
+        if not family.stack.installed:
+            needs = family.stack.advice
+        elif missing := [source.name for source in sources if not checkpoints.find(source, weights)]:
             needs = f"{' and '.join(missing)}, which `run --matchers {name}` downloads"
         found.append(Availability(name, needs))
     return found
 
 
-def precisions_for(ready: ResolvedMatcher, asked: Sequence[str] | None, device: str) -> list[str]:
+def precisions_for(matcher: ResolvedMatcher, asked: Sequence[str] | None, device: str) -> list[str]:
     """The precisions that get a row. That of a mode which the matcher lacks comes out as unsupported."""
-    offered = ready.info.precisions
+    offered = matcher.info.precisions
     if offered == (NATIVE,):
         return [NATIVE]
     if asked:
         return [p for p in dict.fromkeys(asked) if p in offered or p in PRECISIONS]
     if device == "cpu":  # where half precision is many times slower
         return [p for p in offered if p not in ("mp", "fp16")] or list(offered)
-    return list(PRECISIONS if ready.info.builtin else offered)
+    return list(PRECISIONS if matcher.info.builtin else offered)

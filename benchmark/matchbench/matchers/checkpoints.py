@@ -5,6 +5,7 @@ import os
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -65,6 +66,17 @@ def fetch(source: CheckpointSource, weights: Path | None) -> tuple[Path, Checkpo
     return path, Checkpoint(name=source.name, sha256=sha256, url=source.url)
 
 
+def fetch_own(name: str, weights: Path | None) -> tuple[Path, Checkpoint]:
+    """A checkpoint of the user's, by its path or by its name in the weights folder."""
+    path = Path(name).expanduser()
+    found = path.absolute() if os.path.isfile(path) else find(CheckpointSource(name, "", None), weights)  # noqa: PTH113
+    if not found:
+        raise UserError(f"There is no checkpoint {name}, either from here or in the weights folder.")
+    if not is_checkpoint(found):
+        raise UserError(f"{found} is not a checkpoint of torch or safetensors, or is cut short.")
+    return found, Checkpoint(name=found.name, sha256=_sha256(found))
+
+
 def is_checkpoint(path: Path) -> bool:
     """Whether the file has the form of torch's or of safetensors'. Nothing in it is run."""
     with path.open("rb") as file:
@@ -99,11 +111,15 @@ def _download(source: CheckpointSource, suggested: Path) -> Path:
 
 
 def _sha256(path: Path) -> str:
-    """Remembered for large files, until the file system shows a change."""
+    """Remembered until the file system shows a change: in this process, and for large files on disk."""
     stat = path.stat()
-    if stat.st_size <= REMEMBER_ABOVE_BYTES:
+    return _remembered_sha256(path, digest(str(path), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@cache
+def _remembered_sha256(path: Path, key: str) -> str:
+    if path.stat().st_size <= REMEMBER_ABOVE_BYTES:
         return sha256_file(path)
-    key = digest(str(path), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     note = cache_folder().with_name("hashes") / key
     with suppress(OSError):
         return note.read_text()

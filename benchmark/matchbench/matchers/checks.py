@@ -12,12 +12,14 @@ MAX_MATCHES = 250_000  # of one pair
 
 def checked(result: Any, shape0: Shape, shape1: Shape) -> Correspondences:
     """Drops and counts rows that are not finite or lie outside an image, such as in a matcher's padding."""
-    if not isinstance(result, tuple | list) or len(result) != 2:
+    if not isinstance(result, tuple | list) or len(result) not in (2, 3):
         size = f" of {len(result)} items" if isinstance(result, tuple | list) else ""
         raise UserError(f"The matcher returned a {type(result).__name__}{size}, where two N x 2 arrays are needed.")
     points0, points1 = _as_points(result[0], "points0"), _as_points(result[1], "points1")
     if len(points0) != len(points1):
         raise UserError(f"The matcher returned arrays of different lengths: {len(points0)} and {len(points1)} points.")
+    if len(result) == 3 and result[2] is not None and np.shape(result[2])[:1] != (len(points0),):
+        raise UserError(f"The matcher's third array must hold one confidence for each of its {len(points0)} matches.")
     if len(points0) > MAX_MATCHES:
         raise UserError(
             f"The matcher returned {len(points0):,} correspondences for one pair, and the limit is {MAX_MATCHES:,}. "

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchbench.errors import UserError
+from matchbench.matchers.settings import Setting
 from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
 
 Image: TypeAlias = NDArray[np.uint8]  # H x W x 3, RGB
 Points: TypeAlias = NDArray[np.floating[Any]]  # N x 2; (0, 0) is the centre of the top-left pixel
 Shape: TypeAlias = tuple[int, ...]
+Size: TypeAlias = tuple[int, int]  # width, height
+Tensor: TypeAlias = Any  # torch is optional, so its types are not checked
 Settings: TypeAlias = Mapping[str, Any]
 
 PRECISIONS = ("fp32", "mp", "fp16")
@@ -27,8 +30,11 @@ class ResolvedMatcher:
     """A matcher whose libraries and checkpoints are on this machine."""
 
     info: MatcherInfo
-    spec: str  # loadable from any working directory
+    spec: str  # without settings, and loadable from any working directory
     libraries: dict[str, str]  # the versions that can change its results
+    declared: dict[str, Setting] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)  # the settings that differ from their defaults
+    extractor: str = ""  # built-in matchers that agree in this find the same features
     files: tuple[Path, ...] = ()  # a user's code and checkpoints
     sparse: bool = False  # has extract and match_features
     gpu: bool = True  # may use a GPU; a machine clears this where it cannot
@@ -36,6 +42,7 @@ class ResolvedMatcher:
     weights: tuple[Path, ...] = ()  # a built-in matcher's checkpoints, in the order of info.checkpoints
     call_s: float = 1.0  # rough time for one pair at 1024 px on one CPU thread
     root: Path | None = None  # the folder below which `files` must keep their layout
+    home: Path | None = None  # the folder to which a user's checkpoints are relative
     inputs: Inputs | None = None  # what a user's matcher is known to read before it has run
     stamps: dict[Path, object] = field(init=False, compare=False, repr=False)
 
@@ -65,6 +72,16 @@ class Correspondences(NamedTuple):
 
 def no_points() -> tuple[Points, Points]:
     return np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
+
+
+def floored(shape: Shape, multiple: int) -> Size:
+    return max(1, shape[1] // multiple) * multiple, max(1, shape[0] // multiple) * multiple
+
+
+def rescaled(points: Points, size: Size, shape: Shape) -> Points:
+    """From the pixels of a copy resized to `size` to those of the image of `shape`."""
+    scale = (shape[1] / size[0], shape[0] / size[1])
+    return np.asarray((points.astype(np.float64) + 0.5) * scale - 0.5, np.float32)
 
 
 def same_points(points0: Points, points1: Points) -> bool:

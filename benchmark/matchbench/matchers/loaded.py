@@ -1,10 +1,11 @@
-"""A loaded matcher, inside a worker process."""
+"""A matcher that is loaded, and whose results are checked."""
 
 import copy
 import copyreg
 import inspect
 import random
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, chdir, nullcontext
 from importlib import import_module
 from typing import Any
@@ -13,24 +14,25 @@ import cv2
 import numpy as np
 
 from matchbench.errors import Unsupported, UserError
-from matchbench.matchers import zoo
+from matchbench.matchers.adapters.zoo import Zoo
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.checks import checked
-from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Shape
+from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Settings, Shape
+from matchbench.matchers.parts import PartCache, SparseMatcher, match_shared
+from matchbench.matchers.settings import defaults
 from matchbench.matchers.user import home
 from matchbench.matchers.usercode import import_class
+from matchbench.matchers.vismatch_models import PREFIX
 from matchbench.records.matcher import Observed
-
-__all__ = ["Correspondences", "LoadedMatcher", "load"]
 
 # Their arithmetic is hidden from torch, so what torch computes beside them says nothing of the precision.
 OTHER_ENGINES = ("onnxruntime", "tensorrt", "openvino", "tensorflow", "jax")
 
 
 class LoadedMatcher:
-    def __init__(self, matcher: Any, ready: ResolvedMatcher, device: str, precision: str) -> None:
+    def __init__(self, matcher: Any, resolved: ResolvedMatcher, device: str, precision: str) -> None:
         self.matcher = matcher
-        self.ready = ready
+        self.resolved = resolved
         self.precision = precision
         told = str(getattr(matcher, "device", ""))
         self.device = (told if told.startswith(("cpu", "cuda")) else device).partition(":")[0]
@@ -42,6 +44,9 @@ class LoadedMatcher:
                 self.matcher.prepare(shape0, shape1)
             _turn_tf32_off()
         self._shapes = shape0, shape1
+
+    def is_prepared_for(self, shape: Shape) -> bool:
+        return shape in (self._shapes or ())
 
     @staticmethod
     def seed(n: int) -> None:
@@ -57,7 +62,7 @@ class LoadedMatcher:
 
     def match_in_place(self, image0: Image, image1: Image) -> Correspondences:
         """The call to time: nothing is copied, so a user's matcher may change the images."""
-        if self.ready.sparse:
+        if self.resolved.sparse:
             result = self.matcher.match_features(self.matcher.extract(image0), self.matcher.extract(image1))
         else:
             result = self.matcher.match(image0, image1)
@@ -80,7 +85,9 @@ class LoadedMatcher:
 
         seen = audit(lambda: self.match(image0, image1))
         if not seen.work:
-            if self.ready.info.builtin:  # one of vismatch's OpenCV models, which only passes its images through torch
+            if (
+                self.resolved.info.builtin
+            ):  # one of vismatch's OpenCV models, which only passes its images through torch
                 self.device = "cpu"
             return Observed(device=self.device, network_size=size)
         seen.require(self.precision)
@@ -88,7 +95,7 @@ class LoadedMatcher:
         return Observed(device=self.device, dtypes=seen.dtypes, half_share=seen.half_share, network_size=size)
 
     def _may_use_torch(self, image0: Image, image1: Image) -> bool:
-        return "torch" in self.ready.libraries
+        return "torch" in self.resolved.libraries
 
 
 class _LoadedUserMatcher(LoadedMatcher):
@@ -108,7 +115,7 @@ class _LoadedUserMatcher(LoadedMatcher):
         return super().match_features(self._fresh(*features0), self._fresh(*features1), shape0, shape1)
 
     def _may_use_torch(self, image0: Image, image1: Image) -> bool:
-        if any(library.startswith(OTHER_ENGINES) for library in self.ready.libraries):
+        if any(library.startswith(OTHER_ENGINES) for library in self.resolved.libraries):
             return False
         if "torch" not in sys.modules and self.precision in PRECISIONS:
             self.match(image0, image1)  # it may come in with a library that the first call imports
@@ -118,29 +125,49 @@ class _LoadedUserMatcher(LoadedMatcher):
         return copy.deepcopy(features) if image is None else self.matcher.extract(image.copy())
 
 
-def load(ready: ResolvedMatcher, device: str, precision: str, threads: int | None = None) -> LoadedMatcher:
+def match_features_of_all(
+    matchers: Sequence[LoadedMatcher], features0: Any, features1: Any, shape0: Shape, shape1: Shape
+) -> list[Correspondences]:
+    """For one user's matcher, or for built-in ones that share an extractor."""
+    if not isinstance(matchers[0].matcher, SparseMatcher):
+        return [matcher.match_features(features0, features1, shape0, shape1) for matcher in matchers]
+    found = match_shared([loaded.matcher for loaded in matchers], features0, features1)
+    return [checked(result, shape0, shape1) for result in found]
+
+
+def load(
+    resolved: ResolvedMatcher,
+    device: str,
+    precision: str,
+    threads: int | None = None,
+    parts: PartCache | None = None,
+    seeded: bool = True,
+) -> LoadedMatcher:
     """`threads` fixes the thread counts of OpenCV and torch; None leaves their defaults."""
-    info = ready.info
+    info, settings = resolved.info, defaults(resolved.declared) | resolved.changes
     if precision not in info.precisions:
         raise Unsupported(f"{info.title} has no {precision} mode; it runs in {', '.join(info.precisions)}.")
-    if info.builtin:
-        module, name = (BUILTINS[info.name].adapter if info.name in BUILTINS else zoo.ADAPTER).split(":")
-        adapter = getattr(import_module(f"matchbench.matchers.adapters.{module}"), name)
-        running = LoadedMatcher(adapter(device, precision, info.settings, *ready.weights), ready, device, precision)
+    if resolved.spec in BUILTINS:
+        matcher = BUILTINS[resolved.spec].build(device, precision, settings, resolved.weights, parts or PartCache())
+        loaded = LoadedMatcher(matcher, resolved, device, precision)
+    elif info.builtin:
+        matcher = Zoo(device, precision, settings | {"model": resolved.spec.removeprefix(PREFIX)})
+        loaded = LoadedMatcher(matcher, resolved, device, precision)
     else:
-        if "torch" in ready.libraries:
+        if "torch" in resolved.libraries:
             import_module("torch")  # now, even if the matcher would wait for its first call: it is set up below
-        LoadedMatcher.seed(0)  # for what it draws while it is built
-        running = _LoadedUserMatcher(
-            _construct(import_class(ready.spec)[0], device, precision), ready, device, precision
+        if seeded:
+            LoadedMatcher.seed(0)  # for what it draws while it is built
+        loaded = _LoadedUserMatcher(
+            _construct(import_class(resolved.spec)[0], device, precision, resolved.changes), resolved, device, precision
         )
-    ready.require_unchanged()
+    resolved.require_unchanged()
     _turn_tf32_off()
     if threads is not None:
         cv2.setNumThreads(threads)
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)
-    return running
+    return loaded
 
 
 def _turn_tf32_off() -> None:
@@ -150,20 +177,29 @@ def _turn_tf32_off() -> None:
         turn_tf32_off()
 
 
-def _construct(cls: type, device: str, precision: str) -> Any:
+def _construct(cls: Any, device: str, precision: str, changes: Settings) -> Any:
     copyreg.pickle(cv2.KeyPoint, lambda k: (cv2.KeyPoint, (*k.pt, k.size, k.angle, k.response, k.octave, k.class_id)))
     signature = inspect.signature(cls)
     named = {"device": device, "precision": precision}
+
+    def build(*arguments: str, **options: str) -> Any:
+        if not changes:
+            return cls(*arguments, **options)
+        matcher = cls.__new__(cls)
+        vars(matcher)["settings"] = copy.deepcopy(cls.settings) | changes
+        matcher.__init__(*arguments, **options)
+        return matcher
+
     with _at_home(cls):
         if not signature.parameters:
-            return cls()
+            return build()
         if named.keys() <= signature.parameters.keys():
-            return cls(**named)
+            return build(**named)
         try:
             signature.bind(device, precision)
         except TypeError as error:
             raise UserError(f"{cls.__name__} must be constructed as {cls.__name__}(device, precision).") from error
-        return cls(device, precision)
+        return build(device, precision)
 
 
 def _at_home(cls: type) -> AbstractContextManager[None]:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,17 @@ from matchbench.files import digest
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.interface import NATIVE, ResolvedMatcher
 from matchbench.matchers.libraries import versions
-from matchbench.matchers.usercode import anchored, dependencies, import_class, variables_read
+from matchbench.matchers.settings import Setting, read_changes, variant_name, variant_title
+from matchbench.matchers.usercode import import_class, variables_read
 from matchbench.records.inputs import FileVersion, Inputs, hashed_variables
 from matchbench.records.matcher import Checkpoint, MatcherInfo
 
+INTERACTIVE = "(interactive)"  # in place of a file
 DESCRIPTIVE = ("summary", "licence", "commercial", "url", "paper")
 
 
 def resolve_user(spec: str) -> ResolvedMatcher:
-    cls, module = import_class(spec)
+    cls, find_code = import_class(spec)
     source, _, class_name = spec.rpartition(":")
     sparse = all(callable(getattr(cls, method, None)) for method in ("extract", "match_features"))
     if not sparse and not callable(getattr(cls, "match", None)):
@@ -34,18 +38,20 @@ def resolve_user(spec: str) -> ResolvedMatcher:
     if isinstance(name, str) and (name in BUILTINS or name.startswith("vismatch:")):
         raise UserError(f'{name!r} is the name of a built-in matcher. Give {class_name} another: name = "my-{name}".')
 
-    code, imported = dependencies(module)
+    code = find_code()
     checkpoints = _checkpoint_files(cls)
-    versions_of = {path: FileVersion.of(path) for path in (*code, *checkpoints)}
+    versions_of = {path: FileVersion.of(path) for path in (*code.files, *checkpoints)}
+    hashes = code.revision or sorted((path.name, versions_of[path].sha256) for path in code.files)
     try:
+        settings = json.loads(json.dumps(getattr(cls, "settings", {}), allow_nan=False))
         info = MatcherInfo(
             name=name,
             title=getattr(cls, "title", name),
-            spec=f"{Path(source).name}:{class_name}",
+            spec=f"{Path(source).name if code.file else INTERACTIVE}:{class_name}",
             builtin=False,
-            revision=digest(class_name, sorted((path.name, versions_of[path].sha256) for path in code)),
+            revision=digest(class_name, hashes),
             precisions=tuple(dict.fromkeys(_listed(cls, "precisions"))) or (NATIVE,),
-            settings=_portable(json.loads(json.dumps(getattr(cls, "settings", {}), allow_nan=False)), home(cls)),
+            settings=_portable(settings, home(cls)),
             checkpoints=tuple(Checkpoint(name=path.name, sha256=versions_of[path].sha256) for path in checkpoints),
             **{key: getattr(cls, key) for key in DESCRIPTIVE if hasattr(cls, key)},
         )
@@ -55,29 +61,79 @@ def resolve_user(spec: str) -> ResolvedMatcher:
     except (TypeError, ValueError) as error:
         raise UserError(f"{class_name}.settings must hold only what JSON can: {error}.") from error
 
-    source, import_root = anchored(module, source)
-    files = (*code, *checkpoints) if import_root else ()  # an installed package brings its own
+    files = (*(code.files or [Path(source)]), *checkpoints) if code.root else ()  # an installed package brings its own
     return ResolvedMatcher(
         info=info,
-        spec=f"{source}:{class_name}",
-        libraries=versions(imported),
+        spec=f"{code.source}:{class_name}",
+        libraries=versions(code.libraries),
+        declared=_declared(cls, settings),
+        home=home(cls),
         files=files,
-        root=Path(os.path.commonpath([import_root, *files])) if import_root else None,
+        root=Path(os.path.commonpath([code.root, *files])) if code.root else None,
         sparse=sparse,
         inputs=Inputs(
-            file=str(Path(str(module.__file__)).resolve()),
+            file=str(code.file or INTERACTIVE),
             class_name=class_name,
             files={str(path): version for path, version in versions_of.items()},
-            variables=hashed_variables(variables_read(code)),
+            variables=hashed_variables(variables_read(code.files)),
         ),
         gpu=getattr(cls, "device", None) != "cpu",
+    )
+
+
+def variant_of(base: ResolvedMatcher, typed: Mapping[str, str]) -> ResolvedMatcher:
+    """A value that names a file, beside the class or from here, becomes its full path and counts as a checkpoint."""
+    family = base.info.name
+    if not (changes := read_changes(family, base.declared, typed)):
+        return base
+    name, paths = variant_name(family, changes), dict[str, Path]()
+    for key, value in changes.items():
+        if base.home and isinstance(value, str) and re.search(r"[./]", value):
+            candidates = (Path(os.path.normpath(f / os.path.expanduser(value))) for f in (base.home, Path.cwd()))  # noqa: PTH111
+            if path := next(filter(os.path.isfile, candidates), None):
+                paths[key] = path
+    hashed = {path: FileVersion.of(path) for path in paths.values()}
+    more = [Checkpoint(name=path.name, sha256=version.sha256) for path, version in hashed.items()]
+    info = base.info.model_dump() | {
+        "name": name,
+        "variant_of": family,
+        "title": variant_title(base.info.title, family, name),
+        "spec": base.info.spec + name.removeprefix(family),
+        "settings": base.info.settings | changes,
+        "checkpoints": (*base.info.checkpoints, *more),
+        "fixed_identity": digest(base.info.identity, name, [checkpoint.sha256 for checkpoint in more]),
+    }
+    files, inputs = (*base.files, *hashed), base.inputs
+    return replace(
+        base,
+        info=MatcherInfo.model_validate(info),
+        changes=changes | {key: str(path) for key, path in paths.items()},
+        files=files,
+        root=base.root and Path(os.path.commonpath([base.root, *files])),
+        inputs=inputs and inputs.model_copy(update={"files": inputs.files | {str(p): v for p, v in hashed.items()}}),
     )
 
 
 def home(cls: type) -> Path:
     """The folder to which a class's checkpoints are relative: that of the file that lists them."""
     owner = next((base for base in cls.__mro__ if "checkpoints" in vars(base)), cls)
-    return Path(str(sys.modules[owner.__module__].__file__)).resolve().parent
+    file = owner.__module__ != "__main__" and getattr(sys.modules.get(owner.__module__), "__file__", None)
+    return Path(file).resolve().parent if file else Path.cwd()
+
+
+def _declared(cls: type, settings: dict[str, Any]) -> dict[str, Setting]:
+    """Two numbers in `ranges` are the least and the greatest value, and anything else lists the choices."""
+    declared, ranges = {key: Setting(default) for key, default in settings.items()}, getattr(cls, "ranges", {})
+    for key, values in ranges.items() if isinstance(ranges, Mapping) else [(None, ranges)]:
+        if key not in declared or not isinstance(values, list | tuple) or not values:
+            raise UserError(f"{cls.__name__}.ranges must give keys of its settings a (low, high) or a list of choices.")
+        numbers = [type(value) in (int, float) for value in (settings[key], *values)]
+        if numbers == [True] * 3:
+            default = float(settings[key]) if float in map(type, values) else settings[key]
+            declared[key] = Setting(default, low=min(values), high=max(values))
+        else:
+            declared[key] = Setting(settings[key], choices=tuple(dict.fromkeys([settings[key], *values])))
+    return declared
 
 
 def _checkpoint_files(cls: type) -> list[Path]:

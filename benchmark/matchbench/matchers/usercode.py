@@ -7,14 +7,16 @@ import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import NamedTuple
 
 from matchbench.errors import UserError
+from matchbench.matchers import interactive
 
 ROOT_MARK = "/./"  # in a file's path, follows the folder from which it is imported
 VARIABLE = re.compile(r"""(?:\bgetenv\(|\benviron(?:\[|\.get\(|\.setdefault\())\s*["'](\w+)["']""")
@@ -64,10 +66,24 @@ class _LocalModules:
 _local = _LocalModules()
 
 
-def import_class(spec: str) -> tuple[type, ModuleType]:
-    """For `path/to/file.py:Class` or `package.module:Class`: the class, and the module that was named."""
+class UserCode(NamedTuple):
+    source: str  # finds the same module from any working directory
+    root: Path | None  # the folder from which that is imported; None for an installed package
+    file: Path | None  # that was named; None for a class from a notebook
+    files: list[Path]  # with all the user's modules that it imports
+    libraries: set[str]
+    revision: str = ""  # of code that is in no file
+
+
+def import_class(spec: str) -> tuple[type, Callable[[], UserCode]]:
+    """For `path/to/file.py:Class` or `package.module:Class`: the class, and a function that finds its code."""
     source, _, name = spec.rpartition(":")
     try:
+        if source.endswith(interactive.SUFFIX):
+            _local.start([])
+            cls, revision, modules = interactive.unpack(source)
+            libraries = modules - sys.stdlib_module_names - {"matchbench", "__main__"}
+            return cls, lambda: UserCode(source, Path(source).parent, None, [], libraries, revision)
         module = _import_file(source) if source.endswith(".py") else _import_module(source)
     except UserError:
         raise
@@ -77,10 +93,11 @@ def import_class(spec: str) -> tuple[type, ModuleType]:
     if not isinstance(found, type):
         classes = [k for k, v in vars(module).items() if isinstance(v, type) and v.__module__ == module.__name__]
         raise UserError(f"{source} has no class {name!r}. It defines: {', '.join(classes) or 'no class'}.")
-    return found, module
+    file = Path(str(module.__file__)).resolve()
+    return found, lambda: UserCode(*_anchored(module, source), file, *_dependencies(module))
 
 
-def anchored(module: ModuleType, source: str) -> tuple[str, Path | None]:
+def _anchored(module: ModuleType, source: str) -> tuple[str, Path | None]:
     """A source that finds the same module from any working directory, and the folder from which that is imported."""
     file = Path(str(module.__file__)).resolve()
     if not source.endswith(".py") and not is_local(file):
@@ -89,7 +106,7 @@ def anchored(module: ModuleType, source: str) -> tuple[str, Path | None]:
     return (str(file) if root == _package_root(file) else f"{root}{ROOT_MARK}{file.relative_to(root)}"), root
 
 
-def dependencies(module: ModuleType) -> tuple[list[Path], set[str]]:
+def _dependencies(module: ModuleType) -> tuple[list[Path], set[str]]:
     """The user's files behind a module that was just imported, and the top-level libraries that they import.
 
     Import statements are read as well as run, so those inside functions count.

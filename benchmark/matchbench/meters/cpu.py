@@ -6,10 +6,13 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
+from matchbench.errors import UserError
 from matchbench.meters.sysfs import ROOT, control_groups, field, read
 
 # By implementer and part. Arm processors do not spell out their names.
@@ -62,6 +65,45 @@ def is_held_back(root: Path = ROOT) -> bool:
 
 def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else list(range(os.cpu_count() or 1))
+
+
+@contextmanager
+def confined(cores: int | None) -> Iterator[None]:
+    """Keeps this thread, and the threads and processes that it starts meanwhile, on so many cores."""
+    if cores is None:
+        yield
+        return
+    if sys.platform != "linux":
+        raise UserError("--cores needs Linux.")
+    if cores > usable_cores():
+        raise UserError(f"--cores {cores} is more than the {usable_cores():g} that this machine allows.")
+    allowed = allowed_cores()
+    os.sched_setaffinity(0, allowed[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def confine_threads() -> None:
+    """In a worker: brings back to its cores the threads and children that a library has pinned to others.
+
+    ONNX Runtime does that. The worker's guard process still has the cores that the run gave it.
+    """
+    if sys.platform == "linux":
+        allowed, own = os.sched_getaffinity(os.getppid()), psutil.Process()
+        for process in (own, *own.children(recursive=True)) if len(allowed) < (os.cpu_count() or 1) else ():
+            with suppress(psutil.Error, OSError):  # it has just ended
+                for thread in process.threads():
+                    if not os.sched_getaffinity(thread.id) <= allowed:
+                        os.sched_setaffinity(thread.id, allowed)
+
+
+def thread_variables() -> dict[str, str]:
+    """For a worker that may use only some cores, since not every library asks which."""
+    cores, limited = len(allowed_cores()), thread_limits()
+    unlimited = [name for name in THREAD_VARIABLES if name not in limited and name != "OMP_THREAD_LIMIT"]
+    return dict.fromkeys(unlimited, str(cores)) if cores < (os.cpu_count() or 1) else {}
 
 
 def thread_limits(root: Path = ROOT) -> str:

@@ -55,7 +55,7 @@ class Inputs(Record):
                 files[path] = None
             elif path not in files and (now := stamp(path)):
                 files[path] = FileVersion.of(path) if now == first else FileVersion(first, "unknown")
-        return self.model_copy(update={"files": {path: v for path, v in files.items() if v or stamp(path)}})
+        return self.model_copy(update={"files": {path: v for path, v in files.items() if stamp(path)}})
 
 
 def hashed_variables(names: Iterable[str]) -> dict[str, str]:

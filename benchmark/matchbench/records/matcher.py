@@ -20,6 +20,7 @@ class MatcherInfo(Record):
     """The same on every machine that has the same matcher. It holds no local path and no credential."""
 
     name: Name
+    variant_of: Name | None = None
     title: str
     spec: str  # what to type after --matchers; a user's file is given by its bare name
     builtin: bool
@@ -32,21 +33,25 @@ class MatcherInfo(Record):
     commercial: bool | None = None  # whether code and weights allow commercial use; None where that is not known
     url: str = ""
     paper: str = ""
-    unredacted_identity: Sha256 | None = None  # only where something was removed from the settings
+    fixed_identity: Sha256 | None = None  # where it cannot be worked out from the fields above
 
     @model_validator(mode="after")
     def _redact(self) -> Self:
         """Also when a record is read, so that nothing stored by an earlier version is published."""
         if (settings := redacted(self.settings)) != self.settings:
-            vars(self).update(unredacted_identity=self.identity, settings=settings)
+            vars(self).update(fixed_identity=self.identity, settings=settings)
         vars(self).update(url=without_credentials(self.url), paper=without_credentials(self.paper))
         return self
+
+    @property
+    def family(self) -> str:
+        return self.variant_of or self.name
 
     @cached_property
     def identity(self) -> str:
         """Results belong to one matcher only where this agrees."""
         hashes = sorted(checkpoint.sha256 for checkpoint in self.checkpoints)
-        return self.unredacted_identity or digest(self.name, self.revision, self.settings, hashes)
+        return self.fixed_identity or digest(self.name, self.revision, self.settings, hashes)
 
     def is_same(self, other: Self) -> bool:
         """The identity leaves out which checkpoint has which hash, so it misses an exchange of two files."""

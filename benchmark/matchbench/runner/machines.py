@@ -3,23 +3,77 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from pathlib import Path
+from functools import cache
 from typing import Protocol
 
 from matchbench.errors import UserError
 from matchbench.matchers import catalogue
-from matchbench.matchers.catalogue import ResolvedMatcher
+from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.meters import builds, cuda
 from matchbench.meters.free_memory import free_memory_gib
 from matchbench.meters.hardware import Hardware
 from matchbench.meters.lock import machine_lock
 from matchbench.meters.platform import detect_platform
 from matchbench.records.platform import Platform
-from matchbench.runner.accuracy.dispatcher import Lane, LocalLane
-from matchbench.runner.options import Sweep
+from matchbench.runner.matching import THREADS, Matched, MatchJob, match_pairs
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, measure
+from matchbench.runner.sweep import Sweep
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker
+
+ACCURACY_ENVIRONMENT = {
+    **catalogue.ENVIRONMENT,
+    **dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), str(THREADS)
+    ),
+    # glibc keeps large blocks instead of faulting them in for each image, which halves a network's time on a CPU.
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
+}
+
+
+class LaneLost(Exception):
+    """The lane's machine is gone, through no fault of the job."""
+
+
+class Lane(Protocol):
+    """Runs one matching job at a time."""
+
+    host: str  # lanes on one host share its memory
+    memory_gib: float  # free on that host
+    gpu: str  # the UUID of the GPU that its jobs use, or empty
+
+    def run(self, job: MatchJob) -> Iterator[list[Matched]]:
+        """Yields the job's pairs in order. It may stop early, and is then given the rest again."""
+
+    def interrupt(self) -> None:
+        """Called from another thread, to make `run` end soon."""
+
+    def rest(self) -> None:
+        """Frees what the lane holds. It can run again afterwards."""
+
+
+class LocalLane:
+    host = "local"
+
+    def __init__(self, memory_gib: float, gpu: str, timeout_s: float) -> None:
+        self.memory_gib, self.gpu = memory_gib, gpu
+        self._timeout_s = timeout_s
+        self._worker: Worker | None = None
+
+    def run(self, job: MatchJob) -> Iterator[list[Matched]]:
+        if not self._worker:
+            self._worker = Worker({**ACCURACY_ENVIRONMENT, **cuda.only_visible(job.device)}, self._timeout_s)
+        return self._worker.stream(match_pairs, job)
+
+    def interrupt(self) -> None:
+        if worker := self._worker:
+            worker.kill()
+
+    def rest(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
 
 
 class Machine(Protocol):
@@ -43,25 +97,16 @@ class LocalMachine:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep = sweep
         self.platform, self.device = detect_platform(sweep.device, sweep.platform)
+        self._describe = cache(self._describe_in_worker)  # once for all variants
 
     def survey(self) -> dict[str, str]:
         return {entry.name: "" if entry.ready else entry.needs for entry in catalogue.survey(self._sweep.weights)}
 
     def resolve(self, spec: str) -> ResolvedMatcher:
-        ready = self._resolve(spec)
-        library = builds.LIBRARY_OF.get(ready.info.name)
+        matcher = catalogue.resolve(spec, self._sweep.weights, self._describe)
+        library = builds.LIBRARY_OF.get(matcher.spec)
         can_use_cuda = not library or self.platform.software.get(f"{library} build", "").endswith(builds.WITH_CUDA)
-        return replace(ready, gpu=ready.gpu and can_use_cuda and self.device != "cpu")
-
-    def _resolve(self, spec: str) -> ResolvedMatcher:
-        if not catalogue.needs_worker(spec):
-            return catalogue.resolve(spec, self._sweep.weights)
-        try:
-            with Worker(catalogue.ENVIRONMENT, self._sweep.timeout) as worker:
-                [ready] = worker.stream(_resolved, spec, self._sweep.weights)
-        except WorkerFailure as failure:
-            raise UserError(f"Cannot use the matcher {spec}: {failure}") from failure
-        return ready
+        return replace(matcher, gpu=matcher.gpu and can_use_cuda and self.device != "cpu")
 
     def free_gib(self) -> dict[str, float]:
         return free_memory_gib(Hardware(self.device))
@@ -73,11 +118,19 @@ class LocalMachine:
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
         return measure(job, notify)
 
+    def _describe_in_worker(self, spec: str) -> ResolvedMatcher:
+        try:
+            with Worker(catalogue.ENVIRONMENT, self._sweep.timeout) as worker:
+                [matcher] = worker.stream(_described, spec)
+        except WorkerFailure as failure:
+            raise UserError(f"Cannot use the matcher {spec}: {failure}") from failure
+        return matcher
+
 
 def accuracy_lock(sweep: Sweep, notify: Callable[[str], None]) -> AbstractContextManager[None]:
     """Keeps matching away from another run's timings. A cluster's workers take the lock themselves."""
     return nullcontext() if sweep.cluster else machine_lock(exclusive=False, notify=notify)
 
 
-def _resolved(spec: str, weights: Path | None) -> Iterator[ResolvedMatcher]:
-    yield catalogue.resolve(spec, weights)
+def _described(spec: str) -> Iterator[ResolvedMatcher]:
+    yield catalogue.describe(spec)

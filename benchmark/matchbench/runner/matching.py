@@ -1,6 +1,5 @@
 """The part of an accuracy run that happens inside a worker process."""
 
-import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
@@ -11,14 +10,14 @@ import numpy as np
 
 from matchbench.errors import TooSlow
 from matchbench.geometry.arrays import Floats
-from matchbench.matchers.catalogue import ResolvedMatcher
-from matchbench.matchers.interface import Correspondences, same_points
-from matchbench.matchers.loaded import LoadedMatcher, load
+from matchbench.matchers.interface import Correspondences, ResolvedMatcher, same_points
+from matchbench.matchers.loaded import LoadedMatcher, load, match_features_of_all
 from matchbench.matchers.opened_files import watch_opened_files
-from matchbench.meters.cpu import usable_cores
+from matchbench.matchers.parts import PartCache
+from matchbench.meters.cpu import confine_threads, usable_cores
+from matchbench.meters.runtime import is_far_slower, timed, too_slow_reason
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
-from matchbench.runner.resources.session import FAR_SLOWER
 
 THREADS = 1  # of each matcher call: sums come out the same however many workers run
 SAMPLE_ROWS = 100
@@ -43,37 +42,42 @@ class Matched(NamedTuple):
 
 @dataclass(frozen=True)
 class MatchJob:
-    matcher: ResolvedMatcher
+    matchers: tuple[ResolvedMatcher, ...]  # several only if they share an extractor
     precision: str
     device: str
     pairs: tuple[PairFiles, ...]
     max_ms: float | None = None
 
     @property
-    def model(self) -> Hashable:
-        """Jobs that agree in this can share a worker. A user's matcher may keep state, so its jobs never do."""
-        return self.matcher.spec, self.precision, None if self.matcher.info.builtin else self.pairs
+    def process_key(self) -> Hashable:
+        """Jobs that agree in this can follow each other in one worker. A user's matcher may keep state."""
+        first = self.matchers[0]
+        if first.extractor:
+            return tuple(first.libraries), self.precision
+        return first.info.identity, self.precision, None if first.info.builtin else self.pairs
 
 
-_loaded: dict[Hashable, LoadedMatcher] = {}
+_parts = PartCache()
 
 
-def match_pairs(job: MatchJob) -> Iterator[Matched]:
-    checked = not job.matcher.info.builtin
-    opened = watch_opened_files() if checked else {}
-    if job.model not in _loaded:
-        _loaded[job.model] = load(job.matcher, job.device.partition(":")[0], job.precision, THREADS)
-    matcher = _loaded[job.model]
-    for position, (pair, observed, found) in enumerate(_match(matcher, job)):
-        sample = sample_of(found.returned) if checked else None
-        matched = Matched(pair, found.points, found.dropped, observed, sample)
+def match_pairs(job: MatchJob) -> Iterator[list[Matched]]:
+    """For each pair, what each of the job's matchers found."""
+    users = not job.matchers[0].info.builtin
+    opened = watch_opened_files() if users else {}
+    with _parts.dropping_unused():
+        matchers = [load(m, job.device.partition(":")[0], job.precision, THREADS, _parts) for m in job.matchers]
+    confine_threads()
+    for position, (pair, observed, found) in enumerate(_match(matchers, job)):
+        matched = [Matched(pair, each.points, each.dropped, seen) for each, seen in zip(found, observed, strict=True)]
         if position == 0:
-            first = found.points
-        if checked and position == len(job.pairs) - 1:
-            [(_, _, again)] = _match(matcher, replace(job, pairs=job.pairs[:1], max_ms=None))
+            first = found[0].points
+        if users:
+            matched = [matched[0]._replace(sample=sample_of(found[0].returned))]
+        if users and position == len(job.pairs) - 1:
+            [(_, _, [again])] = _match(matchers, replace(job, pairs=job.pairs[:1], max_ms=None))
             pictures = {str(path.absolute()) for _, *paths in job.pairs for path in paths}
             own = {path: stamp for path, stamp in opened.items() if path not in pictures}
-            matched = matched._replace(repeatable=same_points(first, again.points), opened=own)
+            matched = [matched[0]._replace(repeatable=same_points(first, again.points), opened=own)]
         yield matched
 
 
@@ -81,45 +85,43 @@ def sample_of(points: Floats) -> Floats:
     return points[:: 1 + len(points) // SAMPLE_ROWS].copy()
 
 
-def _match(matcher: LoadedMatcher, job: MatchJob) -> Iterator[tuple[int, Observed | None, Correspondences]]:
-    uses = Counter(path for _, *paths in job.pairs for path in paths)
+def _match(
+    matchers: list[LoadedMatcher], job: MatchJob
+) -> Iterator[tuple[int, list[Observed | None], list[Correspondences]]]:
+    first, uses = matchers[0], Counter(path for _, *paths in job.pairs for path in paths)
+    shapes = {path: np.load(path, mmap_mode="r").shape for path in uses}
     kept: dict[Path, Any] = {}
 
     def features(path: Path) -> Any:
-        """Extracted at an image's first use, and let go at its last."""
+        """Extracted at an image's first use, and dropped at its last."""
         if path not in kept:
-            matcher.seed(0)
-            kept[path] = matcher.extract(np.load(path))
+            first.seed(0)
+            kept[path] = first.extract(np.load(path))
         uses[path] -= 1
         return kept[path] if uses[path] else kept.pop(path)
 
     for position, (pair, path0, path1) in enumerate(job.pairs):
-        shape0, shape1 = np.load(path0, mmap_mode="r").shape, np.load(path1, mmap_mode="r").shape
-        matcher.prepare(shape0, shape1)
-        if position == 0 and job.max_ms:
-            _refuse_if_slow(matcher, job.pairs[0], job.max_ms)
-        observed = matcher.observe(np.load(path0), np.load(path1)) if pair == 0 else None
-        if job.matcher.sparse:
+        for matcher in matchers:
+            matcher.prepare(shapes[path0], shapes[path1])
+            if position == 0 and job.max_ms:
+                _refuse_if_slow(matcher, job.pairs[0], job.max_ms)
+        observed = [matcher.observe(np.load(path0), np.load(path1)) if pair == 0 else None for matcher in matchers]
+        if first.resolved.sparse:
             features0, features1 = features(path0), features(path1)
-            matcher.seed(pair)
-            found = matcher.match_features(features0, features1, shape0, shape1)
+            first.seed(pair)
+            found = match_features_of_all(matchers, features0, features1, shapes[path0], shapes[path1])
         else:
-            matcher.seed(pair)
-            found = matcher.match(np.load(path0), np.load(path1))
+            first.seed(pair)
+            found = [first.match(np.load(path0), np.load(path1))]
         if position == 0:  # a first call may import or read more
-            job.matcher.require_unchanged()
+            first.resolved.require_unchanged()
         yield pair, observed, found
 
 
 def _refuse_if_slow(matcher: LoadedMatcher, files: PairFiles, max_ms: float) -> None:
-    """A second call gets a chance, as the first may include a GPU's start-up."""
-    # This call has one thread, where a measured one may have every core.
-    allowed_ms = FAR_SLOWER * max_ms * (usable_cores() if matcher.device == "cpu" else 1)
-    for _ in range(2):
-        images = np.load(files.image0), np.load(files.image1)
-        start = time.perf_counter()
-        matcher.match(*images)
-        elapsed_ms = 1000 * (time.perf_counter() - start)
-        if elapsed_ms <= allowed_ms:
-            return
-    raise TooSlow(f"A first call took {elapsed_ms:.0f} ms, far more than --max-ms {max_ms:g}.")
+    # These calls have one thread, where a measured one may have every core.
+    allowed_ms, calls_ms = max_ms * (usable_cores() if matcher.device == "cpu" else 1), list[float]()
+    while (slow := is_far_slower(calls_ms, allowed_ms)) is None:
+        calls_ms.append(timed(matcher.match, lambda: None, np.load(files.image0), np.load(files.image1))[1])
+    if slow:
+        raise TooSlow(too_slow_reason(calls_ms, max_ms))

@@ -1,16 +1,27 @@
-"""The work that a sweep has to do."""
+"""Compares trials with what a study has, and lists the work that is left. It writes nothing."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import log
 
-from matchbench.matchers.catalogue import ResolvedMatcher
-from matchbench.records.inputs import Inputs
-from matchbench.records.matcher import MatcherInfo
+from matchbench.errors import UserError
+from matchbench.geometry.estimators import Estimator
+from matchbench.matchers.interface import ResolvedMatcher
+from matchbench.records.configuration import Configuration
+from matchbench.runner.changes import MatcherChanges, find_changes
 from matchbench.runner.machines import Machine
-from matchbench.runner.options import Sweep
-from matchbench.study.schema import Matches, Origin, Scores
-from matchbench.study.store import Study
-from matchbench.tasks.manifest import Task
+from matchbench.runner.pictures import check_images, views_in
+from matchbench.runner.resources import expected_seconds
+from matchbench.runner.trials import RunContext, Trial
+from matchbench.study.precedence import displaces, is_final, prevailing
+from matchbench.study.results import one_for_each_row
+from matchbench.study.schema import Matches, Origin, Resources, Scores, Slot, Unit
+from matchbench.study.sealed import DamagedFile
+from matchbench.tasks.manifest import Reference, Task
+
+SCORE_S = {"opencv": 0.06, "poselib": 0.015, "usac": 0.004, "magsac": 0.004}  # over easy and hard pairs
+GPU_SPEEDUP = 100  # over one CPU thread
 
 
 @dataclass(frozen=True)
@@ -18,14 +29,20 @@ class AccuracyWork:
     """One task and configuration: either `matcher` is run, or the `stored` matches are scored."""
 
     task: Task
-    blank: Scores  # the unit to be filled in
-    matcher: ResolvedMatcher | None
-    stored: Matches | None
-    pair_s: float  # a guess
+    origin: Origin
+    pairs: Sequence[int]
+    estimators: tuple[Estimator, ...]
+    matcher: ResolvedMatcher | None = None
+    stored: Matches | None = None
+    call_s: float = 0  # a guess, as are the durations below
+
+    @property
+    def pair_s(self) -> float:
+        return self.call_s + sum(SCORE_S[estimator.name] for estimator in self.estimators)
 
     @property
     def expected_s(self) -> float:
-        return self.pair_s * len(self.task.pairs)
+        return self.pair_s * len(self.pairs)
 
 
 @dataclass(frozen=True)
@@ -38,19 +55,181 @@ class ResourceWork:
     expected_s: float
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    study: Study
-    sweep: Sweep
-    machines: list[Machine]  # the first does the accuracy work
-    tasks: dict[str, Task] = field(default_factory=dict)
-    images: dict[str, list[Path | None]] = field(default_factory=dict)  # for each task, the file of each view
-    found_folders: dict[str, Path] = field(default_factory=dict)  # by --images
-    matchers: dict[str, MatcherInfo] = field(default_factory=dict)
-    accuracy: list[AccuracyWork] = field(default_factory=list)
-    resources: list[ResourceWork] = field(default_factory=list)
-    guessed: set[str] = field(default_factory=set)  # matchers whose durations rest on no measurement
-    run: int = 0  # the number that its units get
-    free_gib: dict[Machine, dict[str, float]] = field(default_factory=dict)  # when it was made
-    inputs: dict[str, Inputs] = field(default_factory=dict)  # of users' matchers, by name
-    changed: set[str] = field(default_factory=set)  # identities under which a matcher now behaves otherwise
+    context: RunContext
+    matchers: MatcherChanges
+    accuracy: list[AccuracyWork]
+    resources: list[ResourceWork]
+    guessed: set[str]  # matchers whose durations rest on no measurement
+    free_gib: dict[Machine, dict[str, float]]
+
+
+def plan(trials: Sequence[Trial], context: RunContext) -> Plan:
+    matchers = find_changes(trials, context)
+    planner, only = _Planner(context, matchers), context.sweep.only
+    accuracy, resources = list[AccuracyWork](), list[ResourceWork]()
+    if only != "resources":
+        own = [trial for trial in trials if trial.machine is context.machines[0]]
+        accuracy = list(filter(None, map(planner.matching, own)))
+        accuracy += planner.scoring({trial.origin(trial.task.pairs_digest).slot for trial in own})
+    if only != "accuracy":
+        together: dict[tuple[Machine, Configuration], list[Trial]] = defaultdict(list)
+        for trial in (trial for trial in trials if trial.pairs is None):
+            together[trial.machine, trial.configuration].append(trial)
+        resources = list(filter(None, map(planner.measuring, together.values())))
+    planner.check(has_work=bool(accuracy or resources))
+    return Plan(context, matchers, accuracy, resources, planner.guessed, planner.free_gib)
+
+
+def blank_scores(task: Task, origin: Origin, estimator: Estimator) -> Scores:
+    return Scores(
+        origin=origin, estimator=estimator, estimator_version=estimator.version, reference_digest=task.reference.digest
+    )
+
+
+class _Planner:
+    def __init__(self, context: RunContext, matchers: MatcherChanges) -> None:
+        self.context, self.sweep, self.matchers = context, context.sweep, matchers
+        # A matcher of this run counts as it is now, so undoing an edit brings its earlier rows back.
+        known = context.results.matchers | {name: matcher.info for name, matcher in matchers.by_name.items()}
+        self.results = replace(context.results.without(matchers.changed | matchers.edited), matchers=known, edited={})
+        self.scores = {(unit.origin.slot, unit.estimator): unit for unit in self.results.scores}
+        self.resources = {unit.origin.slot: unit for unit in self.results.resources}
+        self.stored = {unit.key: unit for unit in (*self.results.stored_scores, *self.results.stored_resources)}
+        self.free_gib = {machine: machine.free_gib() for machine in context.machines}
+        self.needed_views: dict[str, set[int]] = defaultdict(set)
+        self.passed_over: set[str] = set()  # tasks
+        self.guessed: set[str] = set()
+        self.any_up_to_date = False
+
+    def matching(self, trial: Trial) -> AccuracyWork | None:
+        task, origin = trial.task, trial.origin(trial.task.pairs_digest)
+        pairs, stored = trial.pairs or range(len(task.pairs)), self.results.matches.get(origin.key())
+        if stored and self._is_done(stored, trial.machine) and self._intact(stored):
+            unscored = tuple(
+                estimator
+                for estimator in self.sweep.estimators
+                if not self._stands(blank_scores(task, origin, estimator), self.scores.get((origin.slot, estimator)))
+            )
+            if not unscored:
+                self.any_up_to_date = True
+                return None
+            if stored.whole:
+                return AccuracyWork(task, origin, pairs, unscored, stored=stored) if self._has_poses(task) else None
+        if self._has_poses(task) and self._has_images(task, views_in(task, pairs)):
+            return AccuracyWork(task, origin, pairs, self.sweep.estimators, trial.matcher, call_s=self._call_s(trial))
+        return None
+
+    def scoring(self, covered: set[Slot]) -> Iterator[AccuracyWork]:
+        """Stored matches of any platform and matcher that lack scores under these estimators or these poses."""
+        sweep, known, tasks = self.sweep, self.results.matchers, self.context.tasks
+        names = {*self.matchers.by_name, *(sweep.matchers or ())} if sweep.matchers or sweep.set else known
+
+        def wanted(stored: Matches) -> bool:
+            origin = stored.origin
+            return (
+                origin.task in tasks
+                and origin.slot not in covered
+                and origin.pairs_digest == tasks[origin.task].pairs_digest
+                and origin.matcher in names
+                and origin.matcher_identity == known[origin.matcher].identity
+                and origin.resolution in (sweep.resolutions or [origin.resolution])
+                and origin.precision in ("native", *(sweep.precisions or [origin.precision]))
+            )
+
+        def is_scored(stored: Matches, estimator: Estimator) -> bool:
+            row = self.scores.get((stored.origin.slot, estimator))
+            return bool(row and not sweep.redo and (row.origin == stored.origin or prevailing([stored, row]) is row))
+
+        for stored in one_for_each_row(filter(wanted, self.results.matches.values()), lambda unit: unit.origin.slot):
+            task = tasks[stored.origin.task]
+            if not (unscored := tuple(each for each in sweep.estimators if not is_scored(stored, each))):
+                self.any_up_to_date = True
+            elif not stored.whole:
+                self.passed_over.add(task.name)
+            elif self._intact(stored) and self._has_poses(task):
+                yield AccuracyWork(task, stored.origin, range(len(task.pairs)), unscored, stored=stored)
+
+    def measuring(self, trials: list[Trial]) -> ResourceWork | None:
+        """For the trials of one configuration on one machine."""
+        origins, machine = [], trials[0].machine
+        for trial in trials:
+            best_case = Resources(origin=trial.origin(trial.task.resource_digest), protocol=self.sweep.protocol)
+            row = self.resources.get(best_case.origin.slot)
+            done = self._stands(best_case, row) and self._is_done(self.stored[best_case.key], machine)
+            if done or not displaces(best_case, row):
+                self.any_up_to_date = True
+            elif self._has_images(trial.task, views_in(trial.task, trial.task.resource_pairs)):
+                origins.append(best_case.origin)
+        if not origins:
+            return None
+        sensors = machine.platform.sensors
+        energy = any("not measured" not in sensors[label] for label in sensors if label.endswith("energy"))
+        expected_s = expected_seconds(self.sweep.protocol, len(origins), self._call_s(trials[0]), energy)
+        return ResourceWork(machine, trials[0].matcher, origins, expected_s)
+
+    def check(self, has_work: bool) -> None:
+        for name, task in self.context.tasks.items():
+            check_images(task, self.context.images[name], self.needed_views[name])
+        lack = (
+            f"This study lacks the images, poses or correspondences for work on {', '.join(sorted(self.passed_over))}. "
+            "Import the task again, or name the folder of its images with --images."
+        )
+        if not (has_work or self.any_up_to_date):
+            absent = "No stored correspondences fit these options. To make some, name the matchers with --matchers."
+            raise UserError(f"Nothing was measured. {lack if self.passed_over else absent}")
+        if self.passed_over:
+            self.context.reporter.note(f"Some work is left out. {lack}")
+
+    def _is_done(self, unit: Unit, machine: Machine) -> bool:
+        redo = self.sweep.redo or unit.origin.matcher in self.matchers.failing
+        return not redo and is_final(unit, self.free_gib[machine])
+
+    def _stands(self, wanted: Unit, row: Unit | None) -> bool:
+        """Whether a unit with that key is stored, and is the table's row or has lost to a better one."""
+        stored = self.stored.get(wanted.key)
+        return bool(stored and row and (row.key == stored.key or not displaces(stored, row)))
+
+    def _intact(self, stored: Matches) -> bool:
+        try:
+            self.results.study.check_points(stored)
+        except DamagedFile as damaged:
+            self.context.reporter.note(str(damaged))
+            return False
+        return True
+
+    def _has_poses(self, task: Task) -> bool:
+        if not isinstance(task.reference, Reference):
+            self._pass_over(task, "withholds the calibration and poses")
+        return isinstance(task.reference, Reference)
+
+    def _has_images(self, task: Task, views: set[int]) -> bool:
+        if not all(self.context.images[task.name][view] for view in views):
+            self._pass_over(task, "does not hold the images")
+            return False
+        self.needed_views[task.name] |= views
+        return True
+
+    def _pass_over(self, task: Task, lack: str) -> None:
+        if self.sweep.tasks:
+            raise UserError(
+                f"This study {lack} of the task {task.name!r}. Import the task again, or name the folder of its "
+                "images with --images DIR. A bundle for resource runs takes --only resources."
+            )
+        self.passed_over.add(task.name)
+
+    def _call_s(self, trial: Trial) -> float:
+        """From this platform's measurement at the nearest resolution, in proportion to the pixels, or else a guess."""
+        matcher, resolution, _ = trial.configuration
+        measured = {
+            unit.origin.resolution: runtime_ms / 1000
+            for unit in self.results.resources
+            if (unit.origin.platform, unit.origin.matcher) == (trial.machine.platform.name, matcher)
+            if (runtime_ms := unit.measurement.figures.runtime_ms)
+        }
+        if not measured:
+            self.guessed.add(trial.matcher.info.family)
+            measured = {1024: trial.matcher.call_s / (GPU_SPEEDUP if trial.matcher.gpu else 1)}
+        nearest = min(measured, key=lambda other: abs(log(other / resolution)))
+        return measured[nearest] * (resolution / nearest) ** 2

@@ -1,91 +1,80 @@
-"""Runs a sweep from its plan to its tables."""
+"""What a sweep asks for."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
-from matchbench.reporter import Reporter
-from matchbench.runner.accuracy.phase import run_accuracy
-from matchbench.runner.machines import LocalMachine, Machine
-from matchbench.runner.options import Sweep
-from matchbench.runner.plan import Plan
-from matchbench.runner.planner import make_plan
-from matchbench.runner.recorder import Failure, Recorder
-from matchbench.runner.resource_phase import run_resources
-from matchbench.study.results import Results, load_results
-from matchbench.study.store import Study
-from matchbench.study.tables import write_tables
-from matchbench.study.upkeep import drop_unused_points, retire, set_aside
+from matchbench.errors import UserError
+from matchbench.geometry.estimators import THRESHOLD_PX, Estimator
+from matchbench.meters.cpu import usable_cores
+from matchbench.records.measurement import ProtocolName
+from matchbench.study.schema import MAX_RESOLUTION, MIN_RESOLUTION
+from matchbench.workers.process import TIMEOUT_S
+
+RESOLUTIONS = (128, 256, 512, 1024)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    plan: Plan
-    results: Results
-    failures: list[Failure]  # matchers that crashed or hung; the rest of the sweep went on
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """One field for each option of `matchbench run`."""
 
+    tasks: Sequence[str] | None = None
+    matchers: Sequence[str | type] | None = None
+    set: Mapping[str, Sequence[Any]] | None = None  # values to try for each setting
+    resolutions: Sequence[int] | None = None
+    precisions: Sequence[str] | None = None
+    only: Literal["accuracy", "resources"] | None = None
+    quick: bool = False
+    estimator: str | Sequence[str] = "opencv"  # labels, such as "usac" or "poselib@0.5px"
+    threshold: float = THRESHOLD_PX  # for a label that gives none
+    device: str | None = None
+    cores: int | None = None
+    platform: str | None = None
+    max_ms: float | None = None
+    cluster: str | None = None
+    images: Path | None = None
+    weights: Path | None = None
+    workers: int | None = None
+    timeout: float = TIMEOUT_S
+    redo: bool = False
 
-def plan_sweep(study: str | Path, sweep: Sweep, reporter: Reporter | None = None) -> Plan:
-    """What `run_sweep` would do."""
-    results, reporter = load_results(Study(Path(study))), reporter or Reporter()
-    for damaged in results.damaged:
-        reporter.note(str(damaged))
-    with _machines(sweep) as machines:
-        return make_plan(results, sweep, machines, reporter)
+    def __post_init__(self) -> None:
+        lists = {option: getattr(self, option) for option in ("tasks", "matchers", "resolutions", "precisions")}
+        for option, values in (lists | {f"set {key}": values for key, values in (self.set or {}).items()}).items():
+            if values is not None and (isinstance(values, str) or not hasattr(values, "__len__") or not len(values)):
+                raise UserError(f"--{option} needs a list of one or more values.")
+        for matcher in self.matchers or ():
+            if not isinstance(matcher, str | type):
+                raise UserError(
+                    f"A matcher is a name or a class. Give {type(matcher).__name__} itself, not an instance."
+                )
+        for resolution in self.resolutions or ():
+            if not MIN_RESOLUTION <= resolution <= MAX_RESOLUTION:
+                raise UserError(f"--resolutions takes {MIN_RESOLUTION} to {MAX_RESOLUTION} pixels, not {resolution}.")
+        for option in ("threshold", "max_ms", "cores", "workers", "timeout"):
+            value = getattr(self, option)
+            if value is not None and not 0 < value < math.inf:
+                raise UserError(f"--{option.replace('_', '-')} takes a number above zero, not {value}.")
+        if self.only not in (None, "accuracy", "resources"):
+            raise UserError(f"--only takes accuracy or resources, not {self.only!r}.")
+        if not self.estimators:
+            raise UserError("--estimator needs a list of one or more values.")
 
-
-def run_sweep(study: str | Path, sweep: Sweep, reporter: Reporter | None = None) -> Outcome:
-    """Measures what is missing or stale, and leaves the tables in the study."""
-    store, reporter = Study(Path(study)), reporter or Reporter()
-    with store.writing(reporter.note), _machines(sweep) as machines:
-        results = load_results(store)
-        for damaged in results.damaged:
-            reporter.note(set_aside(store, damaged))
-        plan = make_plan(results, sweep, machines, reporter)
-        for identity in plan.changed:
-            reporter.note(f"The stale results are kept in {retire(results, identity)}.")
-        _record_participants(plan, results)
-        shutil.rmtree(store.work / "pictures", ignore_errors=True)
-        recorder = Recorder(plan, reporter)
+    @property
+    def estimators(self) -> tuple[Estimator, ...]:
+        labels = self.estimator.split(",") if isinstance(self.estimator, str) else self.estimator
         try:
-            if plan.accuracy:
-                run_accuracy(plan, recorder, reporter)
-            if plan.resources:
-                run_resources(plan, recorder, reporter)
-        finally:
-            results = load_results(store)
-            write_tables(results)
-        drop_unused_points(results)
-        shutil.rmtree(store.work / "pictures", ignore_errors=True)
-    return Outcome(plan, results, recorder.failures)
+            return tuple(dict.fromkeys(Estimator.read(label, self.threshold) for label in labels if label.strip()))
+        except ValueError as error:
+            raise UserError(f"--estimator: {error}") from error
 
+    @property
+    def parallel(self) -> int:
+        """How many matchers, and as many estimators, run at once for accuracy."""
+        return self.workers or math.ceil(usable_cores())
 
-@contextmanager
-def _machines(sweep: Sweep) -> Iterator[list[Machine]]:
-    if sweep.cluster:
-        from matchbench.runner.cluster.client import cluster_machines
-
-        with cluster_machines(sweep) as machines:
-            yield machines
-    else:
-        yield [LocalMachine(sweep)]
-
-
-def _record_participants(plan: Plan, results: Results) -> None:
-    for name, folder in plan.found_folders.items():
-        plan.study.set_image_folder(name, folder)
-    for matcher in plan.matchers.values():
-        if results.matchers.get(matcher.name) != matcher:
-            plan.study.put(matcher)
-    for name, inputs in plan.inputs.items():
-        matcher, known = plan.matchers[name], plan.study.inputs(plan.matchers[name])
-        if known and known.file == inputs.file and matcher.identity not in plan.changed and not known.changed_files():
-            inputs = inputs.model_copy(update={"files": known.files | inputs.files})
-        if inputs != known:
-            plan.study.set_inputs(matcher, inputs)
-    measured = [work.machine for work in plan.resources]  # the record describes a platform's latest measurement
-    for machine in plan.machines:
-        if machine in measured or (plan.matchers and machine.platform.name not in results.platforms):
-            plan.study.put(machine.platform)
+    @property
+    def protocol(self) -> ProtocolName:
+        return "quick" if self.quick else "full"

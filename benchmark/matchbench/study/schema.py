@@ -10,6 +10,7 @@ from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
 from matchbench.records.base import Amount, Count, Name, Record, Sha256, Status
+from matchbench.records.configuration import Configuration
 from matchbench.records.matcher import Observed
 from matchbench.records.measurement import Measurement, ProtocolName
 
@@ -23,13 +24,11 @@ class Slot(NamedTuple):
     """Where a unit's figures go in the tables."""
 
     task: str
-    matcher: str
-    resolution: int
-    precision: str
+    configuration: Configuration
     platform: str
 
     def __str__(self) -> str:
-        return f"{self.matcher} at {self.resolution} px ({self.precision}) on {self.task}"
+        return f"{self.configuration} on {self.task}"
 
 
 class Origin(Record):
@@ -46,8 +45,12 @@ class Origin(Record):
     libraries: dict[str, str]
 
     @property
+    def configuration(self) -> Configuration:
+        return Configuration(self.matcher, self.resolution, self.precision)
+
+    @property
     def slot(self) -> Slot:
-        return Slot(self.task, self.matcher, self.resolution, self.precision, self.platform)
+        return Slot(self.task, self.configuration, self.platform)
 
     def key(self, *more: object) -> str:
         """A field at its default is left out, so that adding one keeps the keys of stored units."""

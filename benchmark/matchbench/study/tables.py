@@ -10,13 +10,14 @@ import pandas as pd
 
 from matchbench.files import sha256_bytes, write_atomic
 from matchbench.geometry.metrics import ANGLES, auc, success
+from matchbench.records.configuration import Configuration
 from matchbench.records.measurement import Figures
 from matchbench.study.results import Results, load_sound_results
 from matchbench.study.schema import Resources, Scores, Unit
 from matchbench.study.store import Study
 
-ACCURACY_KEY = ["task", "matcher", "resolution", "precision", "estimator", "platform"]
-RESOURCES_KEY = ["platform", "task", "matcher", "resolution", "precision"]
+ACCURACY_KEY = ["task", *Configuration._fields, "estimator", "platform"]
+RESOURCES_KEY = ["platform", "task", *Configuration._fields]
 SUMMARIES = [f"{measure}_{angle}" for measure in ("auc", "success") for angle in ANGLES]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
 COUNTS = {"resolution", "pairs", "valid_pairs", "threads"}
@@ -26,17 +27,30 @@ def build_tables(results: Results) -> dict[str, pd.DataFrame]:
     """The rows of `accuracy` and `resources` follow `results.scores` and `results.resources`."""
     accuracy = _frame(
         (_accuracy_row(results, unit) for unit in results.scores),
-        [*ACCURACY_KEY, "status", "pairs", *SUMMARIES, "median_matches", "device", "warnings", *PROVENANCE],
+        [
+            *ACCURACY_KEY,
+            "family",
+            "status",
+            "pairs",
+            *SUMMARIES,
+            "median_matches",
+            "device",
+            "threads",
+            "warnings",
+            *PROVENANCE,
+        ],
     )
     resources = _frame(
         (_resources_row(results, unit) for unit in results.resources),
         [
             *RESOURCES_KEY,
+            "family",
             "status",
             "protocol",
             "device",
             *Figures.model_fields,
             "estimator_ms",
+            "first_call_ms",
             *PROVENANCE,
             "conditions",
         ],
@@ -74,15 +88,16 @@ def write_tables(results: Results) -> None:
 
 
 def _common(results: Results, unit: Unit) -> dict[str, Any]:
-    observed, checkpoints = unit.observed, results.matchers[unit.origin.matcher].checkpoints
+    observed, matcher = unit.observed, results.matchers[unit.origin.matcher]
     return {
-        **unit.origin.slot._asdict(),
+        **unit.origin.model_dump(include={*RESOURCES_KEY}),
+        "family": matcher.family,
         "status": unit.status,
         "reason": unit.reason,
         "device": observed and observed.device,
         "dtypes": observed and " ".join(observed.dtypes or ["declared"]),
         "network_size": observed and observed.network_size and "{}x{}".format(*observed.network_size),
-        "checkpoints": " ".join(checkpoint.sha256 for checkpoint in checkpoints),
+        "checkpoints": " ".join(checkpoint.sha256 for checkpoint in matcher.checkpoints),
         "libraries": " ".join(f"{name}=={version}" for name, version in sorted(unit.origin.libraries.items())),
     }
 
@@ -90,8 +105,8 @@ def _common(results: Results, unit: Unit) -> dict[str, Any]:
 def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
     row = _common(results, unit) | {"estimator": unit.estimator.label, "warnings": unit.warnings}
     if unit.status == "ok":
-        errors = unit.pose_error
-        row |= {"pairs": len(errors), "median_matches": np.median(unit.matches)}
+        errors, matches = unit.pose_error, results.matches.get(unit.origin.key())
+        row |= {"pairs": len(errors), "threads": matches and matches.threads, "median_matches": np.median(unit.matches)}
         for angle in ANGLES:
             row |= {f"auc_{angle}": auc(errors, angle), f"success_{angle}": success(errors, angle)}
     return row
@@ -100,6 +115,7 @@ def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
 def _resources_row(results: Results, unit: Resources) -> dict[str, Any]:
     extra = {
         "protocol": unit.protocol,
+        "first_call_ms": unit.measurement.first_call_ms,
         "estimator_ms": unit.measurement.estimator_ms.get("opencv"),
         "conditions": "; ".join(f"{label}: {value}" for label, value in unit.conditions.items()),
     }

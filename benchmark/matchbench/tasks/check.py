@@ -10,7 +10,8 @@ import numpy as np
 from matchbench.errors import UserError
 from matchbench.geometry.poses import turned
 from matchbench.matchers.adapters.sift import Sift
-from matchbench.matchers.neighbours import Features
+from matchbench.matchers.parts import Features
+from matchbench.matchers.ratio_test import match_mutual
 from matchbench.tasks.assemble import Shot
 from matchbench.tasks.images import decode, resize
 from matchbench.tasks.misreadings import CheckedPair, Reading, as_written, best_alternative
@@ -19,7 +20,8 @@ from matchbench.tasks.prepare import Shots
 from matchbench.tasks.two_view import fit_pose
 
 RESOLUTION = 640
-SIFT = {"features": 1500, "octave_layers": 3, "contrast_threshold": 0.02, "ratio": 0.8}
+SIFT = {"features": 1500, "octave_layers": 3, "contrast_threshold": 0.02}
+RATIO = 0.8
 FIRST_TRIED, FIRST_ENOUGH, FEWEST = 12, 6, 2  # pairs
 MOST_TRIED, ENOUGH = 48, 24  # where the first pairs leave doubt
 MANY = 10  # pairs, whose median is no longer moved by SIFT's own mistakes
@@ -101,7 +103,7 @@ def _checked_pairs(pairs: Sequence[FramePair], shots: Shots) -> list[CheckedPair
             pair = pairs[indices.pop(0)]
             ready, turns = shots.of_pair(pair), (pair.frame0.turns, pair.frame1.turns)
             camera0, camera1 = (shot.camera.at_resolution(RESOLUTION) for shot in (ready.shot0, ready.shot1))
-            pixels0, pixels1 = sift.match_features(features(ready.shot0), features(ready.shot1))
+            [(pixels0, pixels1)] = match_mutual(features(ready.shot0), features(ready.shot1), [RATIO])
             points0, points1 = camera0.to_normalised(pixels0), camera1.to_normalised(pixels1)
             usable = np.isfinite(points0 + points1).all(1)
             if fit := fit_pose(points0[usable], points1[usable], 2 / (camera0.fx + camera1.fx), ready.T_0to1):

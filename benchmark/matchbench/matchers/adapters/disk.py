@@ -1,24 +1,44 @@
-"""kornia's DISK with LightGlue."""
+"""kornia's DISK."""
 
 from pathlib import Path
 
-from kornia.feature import DISK
+from matchbench.matchers.checkpoints import CheckpointSource
+from matchbench.matchers.interface import Image
+from matchbench.matchers.parts import Extractor, Features, keypoint_limit
+from matchbench.matchers.settings import Setting
 
-from matchbench.matchers.adapters.lightglue import Features, Glued
-from matchbench.matchers.adapters.network import read_weights
-from matchbench.matchers.interface import Image, Settings
+REPOSITORY = "https://github.com/cvlab-epfl/disk"
 
 
-class DiskLightglue(Glued):
-    def __init__(self, device: str, precision: str, settings: Settings, weights: Path, glue_weights: Path) -> None:
-        super().__init__(device, precision)
+class Disk(Extractor):
+    title = "DISK"
+    summary = "Keypoints and descriptors from a U-Net"
+    licence, url, paper = "Apache-2.0", REPOSITORY, "https://arxiv.org/abs/2006.13566"
+    published = (
+        CheckpointSource(
+            "depth-save.pth",
+            f"{REPOSITORY}/raw/8dc6d4d65b47210f629e21ad1fbfb56944b11696/depth-save.pth",
+            "9c2ee4ded238892dfa51569941372601e35e4a74aa6f84ea80053d2ab1c07abe",
+            other_names=("disk-depth-save.pth",),
+        ),
+    )
+    memory_gib, call_s = 2.5, 7
+    declared = {
+        "features": keypoint_limit(2048),
+        "detection_threshold": Setting(0.0, "the least score of a keypoint", -100, 100),
+        "nms_radius": Setting(2, "pixels around a keypoint in which it is the strongest", 1, 8),
+    }
+
+    def set_up(self, *checkpoints: Path) -> None:
+        from kornia.feature import DISK
+
         model = DISK()
-        model.load_state_dict(read_weights(weights, "extractor"))
-        self.model = self.place(model)
-        self.detection = settings["features"], settings["nms_window"], settings["detection_threshold"]
-        self.load_glue(settings["lightglue"], glue_weights)
+        model.load_state_dict(self.backend.read_weights(checkpoints[0], "extractor"))
+        self.model = self.backend.place(model)
 
     def extract(self, image: Image) -> Features:
-        with self.computing():
-            found = self.model(self.tensor(image).to(self.dtype), *self.detection, pad_if_not_divisible=True)[0]
+        s = self.settings
+        detection = s["features"], 2 * s["nms_radius"] + 1, s["detection_threshold"]
+        with self.backend.computing():
+            [found] = self.model(self.backend.input(image), *detection, pad_if_not_divisible=True)
         return Features(found.keypoints.float(), found.descriptors, image.shape)

@@ -1,15 +1,15 @@
 """MatchAnything's EfficientLoFTR, on kornia's network."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from matchbench.matchers.adapters.loftr import Eloftr
-from matchbench.matchers.adapters.network import Tensor
-from matchbench.matchers.interface import Settings
+from matchbench.matchers.checkpoints import CheckpointSource
+from matchbench.matchers.interface import Tensor
 
+WEIGHTS = "https://huggingface.co/zju-community/matchanything_eloftr/resolve/7bd52a4d5e2ca0f7c4edfaa518a25fb1cd6eea47/model.safetensors"
 # The published file names its tensors as the transformers library does. These turn them into kornia's, in order.
 RENAMES: dict[str, Any] = {
     r"^efficientloftr\.": "",
@@ -39,9 +39,15 @@ RENAMES: dict[str, Any] = {
 
 
 class MatchAnything(Eloftr):
-    def __init__(self, device: str, precision: str, settings: Settings, weights: Path) -> None:
-        super().__init__(device, precision, settings, weights)
-        self.threshold, self.border = settings["threshold"], settings["border_cells"]
+    title = "MatchAnything"
+    summary = "EfficientLoFTR trained to match across modalities, such as visible to thermal"
+    url, paper = "https://github.com/zju3dv/MatchAnything", "https://arxiv.org/abs/2501.07556"
+    published = (CheckpointSource("matchanything_eloftr.safetensors", WEIGHTS, None),)
+    declared = Eloftr.declared | {"threshold": replace(Eloftr.declared["threshold"], default=0.1, low=0.0001)}
+
+    def set_up(self, *checkpoints: Path) -> None:
+        super().set_up(*checkpoints)
+        self.threshold, self.border = self.settings["threshold"], self.settings["border_cells"]
         self.model.coarse_matching.get_coarse_match = self._confident_cells
 
     def renamed(self, name: str) -> str:
@@ -51,15 +57,17 @@ class MatchAnything(Eloftr):
 
     def _confident_cells(self, confidence: Tensor, data: dict[str, Any]) -> dict[str, Tensor]:
         """The authors keep every pair of cells above the threshold, where kornia keeps only mutual best ones."""
-        batch, cells0, cells1 = torch.where(confidence > self.threshold)
+        batch, cells0, cells1 = (confidence > self.threshold).nonzero(as_tuple=True)
         (points0, inner0), (points1, inner1) = self._locate(cells0, data, "hw0_c"), self._locate(cells1, data, "hw1_c")
-        keep = torch.nonzero(inner0 & inner1)[:, 0]
+        keep = (inner0 & inner1).nonzero()[:, 0]
         found = {"b_ids": batch, "m_bids": batch, "i_ids": cells0, "j_ids": cells1}
         found |= {"mkpts0_c": points0, "mkpts1_c": points1, "mconf": confidence[batch, cells0, cells1]}
         return {name: values[keep] for name, values in found.items()}
 
     def _locate(self, cells: Tensor, data: dict[str, Any], grid: str) -> tuple[Tensor, Tensor]:
         """The pixels of cells, and which of them lie clear of the border."""
+        import torch
+
         rows, columns = data[grid]
         x, y = cells % columns, cells // columns
         inner = (x >= self.border) & (x < columns - self.border) & (y >= self.border) & (y < rows - self.border)

@@ -1,22 +1,23 @@
 """Any model of vismatch, as vismatch runs it but without its RANSAC."""
 
-import torch
-import vismatch
+from pathlib import Path
 
-from matchbench.matchers.adapters.network import Network
-from matchbench.matchers.interface import Image, Points, Settings, Shape
+from matchbench.matchers.interface import Image, Points
+from matchbench.matchers.parts import ImageMatcher, keypoint_limit
 
 
-class Zoo(Network):
-    def __init__(self, device: str, precision: str, settings: Settings) -> None:
-        super().__init__(device, precision)
-        self.model = vismatch.get_matcher(settings["model"], device, settings["max_num_keypoints"])
+class Zoo(ImageMatcher):
+    declared = {"features": keypoint_limit(2048)}
+
+    def set_up(self, *checkpoints: Path) -> None:
+        import vismatch
+
+        self.model = vismatch.get_matcher(self.settings["model"], self.backend.device.type, self.settings["features"])
         self.model.skip_ransac = True
 
-    def network_size(self, shape: Shape) -> None:
-        """Its models resize as they choose, and do not tell."""
-
     def match(self, image0: Image, image1: Image) -> tuple[Points, Points]:
+        import torch
+
         with torch.inference_mode():
-            found = self.model(self.tensor(image0)[0].contiguous(), self.tensor(image1)[0].contiguous())
+            found = self.model(*(self.backend.tensor(image)[0].contiguous() for image in (image0, image1)))
         return found["matched_kpts0"], found["matched_kpts1"]

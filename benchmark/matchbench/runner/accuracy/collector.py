@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from math import ceil
 from typing import Self
 
@@ -11,14 +10,13 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.frames import likely_mistake
 from matchbench.geometry.scoring import PairScore
 from matchbench.matchers.interface import same_points
-from matchbench.reporter import Reporter
 from matchbench.runner.accuracy.journal import Journal
 from matchbench.runner.changes import match_again
 from matchbench.runner.matching import THREADS, Matched, sample_of
-from matchbench.runner.plan import AccuracyWork, Plan
+from matchbench.runner.plan import AccuracyWork, Plan, blank_scores
 from matchbench.runner.recorder import Recorder
 from matchbench.study.points import read_points
-from matchbench.study.schema import Matches, Scores
+from matchbench.study.schema import Matches
 from matchbench.workers.failures import WorkerFailure
 
 PAIRS_WAITING_A_CORE = 64
@@ -70,60 +68,51 @@ class ScoringPool:
             raise self._error
 
 
-@dataclass(frozen=True)
-class RunContext:
-    """What all collectors of a run share."""
-
-    plan: Plan
-    journal: Journal
-    pool: ScoringPool
-    recorder: Recorder
-    reporter: Reporter
-
-
 class Collector:
-    def __init__(self, work: AccuracyWork, context: RunContext) -> None:
-        self.work = work
-        self.failed = False
-        self._context = context
-        self._lock = threading.Lock()
-        self._pairs = range(len(work.task.pairs))
-        self._matches_key = work.blank.origin.key()
-        self._scores_key = work.blank.key + ((work.stored and work.stored.points) or "")
-        self._scores: dict[int, PairScore] = {}
-        self._sampled_pairs = self._pairs[:: ceil(len(self._pairs) / SAMPLED_PAIRS)]
+    def __init__(self, work: AccuracyWork, plan: Plan, journal: Journal, pool: ScoringPool, recorder: Recorder) -> None:
+        self.work, self.failed = work, False
+        self._plan, self._journal, self._pool, self._recorder = plan, journal, pool, recorder
+        self._context, self._study, self._lock = plan.context, plan.context.results.study, threading.Lock()
+        self._blanks = [blank_scores(work.task, work.origin, estimator) for estimator in work.estimators]
+        self._matches_key = work.origin.key()
+        self._scores_keys = [blank.key + ((work.stored and work.stored.points) or "") for blank in self._blanks]
+        self._scores: dict[int, list[PairScore]] = {}  # for each pair, by each estimator
+        self._sampled_pairs = work.pairs[:: ceil(len(work.pairs) / SAMPLED_PAIRS)]
         self._samples: dict[int, Floats] = {}
         self._repeatable = True
 
     def resume(self) -> set[int]:
         """Scores what is already matched, and returns the pairs that are not."""
-        journal, stored = self._context.journal, self.work.stored
+        journal, stored, wanted = self._journal, self.work.stored, set(self.work.pairs)
         if stored and not stored.file:
             self._store(stored)
             return set()
         if not self._can_resume():
-            journal.forget(self._matches_key, self._scores_key)
-        matched = set(self._pairs) if stored else journal.matched_pairs(self._matches_key)
-        scored = {pair: score for pair, score in journal.scores(self._scores_key).items() if pair in matched}
-        for pair, score in scored.items():
-            self._count(pair, score)
-        unscored = sorted(matched - scored.keys())
+            journal.forget(self._matches_key, self._scores_keys)
+        matched = wanted if stored else wanted & journal.matched_pairs(self._matches_key)
+        journalled = [journal.scores(key) for key in self._scores_keys]
+        scored = matched.intersection(*journalled)
+        for pair in scored:
+            self._count(pair, [scores[pair] for scores in journalled])
+        unscored = sorted(matched - scored)
         if stored and stored.file:
-            for pair, points in read_points(self._context.plan.study.points_path(stored.file), unscored):
+            for pair, points in read_points(self._study.points_path(stored.file), unscored):
                 self._score(pair, points)
         else:
             for pair in unscored:
                 self._score(pair, journal.matched(self._matches_key, pair).points)
-        return set(self._pairs) - matched
+        return wanted - matched
 
     def add(self, matched: Matched) -> None:
         assert self.work.matcher
-        self._context.recorder.note_opened(self.work.matcher, matched.opened)
-        if not matched.repeatable:
-            self._repeatable = False
-        if matched.sample is not None and matched.pair in self._sampled_pairs:
-            self._samples[matched.pair] = matched.sample
-        self._context.journal.add_matched(self._matches_key, matched)
+        self._recorder.note_opened(self.work.matcher, matched.opened)
+        with self._lock:
+            if self.failed:
+                return
+            self._repeatable &= matched.repeatable
+            if matched.sample is not None and matched.pair in self._sampled_pairs:
+                self._samples[matched.pair] = matched.sample
+            self._journal.add_matched(self._matches_key, matched)
         self._score(matched.pair, matched.points)
 
     def fail(self, failure: WorkerFailure) -> None:
@@ -131,49 +120,37 @@ class Collector:
             if self.failed:
                 return
             self.failed = True
-        origin = self.work.blank.origin
-        fields = self._context.recorder.failed(origin, failure, self._context.plan.machines[0])
-        self._context.reporter.advance(self.work.pair_s * (len(self._pairs) - len(self._scores)))
-        self._store(Matches(origin=origin).model_copy(update=fields))
+        self._context.reporter.advance(self.work.pair_s * (len(self.work.pairs) - len(self._scores)))
+        self._store(self._recorder.failed(Matches(origin=self.work.origin), failure, self._context.machines[0]))
 
     def _can_resume(self) -> bool:
         """Whether what the journal holds came from the matcher as it is now."""
-        plan, journal, matcher = self._context.plan, self._context.journal, self.work.matcher
-        if plan.sweep.redo or self.work.blank.origin.matcher_identity in plan.changed:
+        context, matcher, origin = self._context, self.work.matcher, self.work.origin
+        if context.sweep.redo or origin.matcher_identity in self._plan.matchers.changed:
             return False
-        if not matcher or matcher.info.builtin or not (pairs := journal.matched_pairs(self._matches_key)):
+        if not matcher or matcher.info.builtin or not (pairs := self._journal.matched_pairs(self._matches_key)):
             return True
         try:
-            now = match_again(plan, plan.machines[0], matcher, self.work.blank.origin, min(pairs))
+            now = match_again(context, context.machines[0], matcher, origin, min(pairs))
         except WorkerFailure:
             return False
-        return same_points(now, journal.matched(self._matches_key, min(pairs)).points)
-
-    def _likely_mistake(self) -> str | None:
-        """Pairs from an interrupted run have lost their dropped rows."""
-        if not self.work.matcher or self.work.matcher.info.builtin:
-            return None
-        for pair in set(self._sampled_pairs) - self._samples.keys():
-            self._samples[pair] = sample_of(self._context.journal.matched(self._matches_key, pair).points)
-        resolution = self.work.blank.origin.resolution
-        return likely_mistake([(self.work.task.geometry(p, resolution), self._samples[p]) for p in self._sampled_pairs])
+        return same_points(now, self._journal.matched(self._matches_key, min(pairs)).points)
 
     def _score(self, pair: int, points: Floats) -> None:
         def score() -> None:
-            blank = self.work.blank
-            result = self.work.task.geometry(pair, blank.origin.resolution).score(points, blank.estimator)
-            self._count(pair, result, journal=True)
+            geometry = self.work.task.geometry(pair, self.work.origin.resolution)
+            self._count(pair, [geometry.score(points, estimator) for estimator in self.work.estimators], journal=True)
 
-        self._context.pool.submit(score, points.nbytes)
+        self._pool.submit(score, points.nbytes)
 
-    def _count(self, pair: int, score: PairScore, journal: bool = False) -> None:
+    def _count(self, pair: int, scores: list[PairScore], journal: bool = False) -> None:
         with self._lock:
             if self.failed:
                 return
-            if journal:
-                self._context.journal.add_score(self._scores_key, pair, score)
-            self._scores[pair] = score
-            complete = len(self._scores) == len(self._pairs)
+            for key, score in zip(self._scores_keys, scores, strict=True) if journal else ():
+                self._journal.add_score(key, pair, score)
+            self._scores[pair] = scores
+            complete = len(self._scores) == len(self.work.pairs)
         self._context.reporter.advance(self.work.pair_s)
         if complete and (mistake := self._likely_mistake()):
             reason = (
@@ -181,24 +158,38 @@ class Collector:
                 "Return (x, y) in the pixels of the two images that it is given."
             )
             self.fail(WorkerFailure("failed", reason))
-        elif complete:
+        elif complete and self._is_whole:
             self._store(self.work.stored or self._packed())
+        elif complete:  # its pairs stay in the journal, where a later trial finds them
+            for index, estimator in enumerate(self.work.estimators):
+                by_pair = {pair: scores[index] for pair, scores in self._scores.items()}
+                self._recorder.partial[self.work.origin.slot, estimator] = by_pair
+
+    @property
+    def _is_whole(self) -> bool:
+        return len(self.work.pairs) == len(self.work.task.pairs)
+
+    def _likely_mistake(self) -> str | None:
+        if not self.work.matcher or self.work.matcher.info.builtin:
+            return None
+        for pair in set(self._sampled_pairs) - self._samples.keys():  # from an earlier run, without dropped rows
+            self._samples[pair] = sample_of(self._journal.matched(self._matches_key, pair).points)
+        resolution = self.work.origin.resolution
+        return likely_mistake([(self.work.task.geometry(p, resolution), self._samples[p]) for p in self._sampled_pairs])
 
     def _packed(self) -> Matches:
         """Moves the correspondences from the journal into the study, one pair at a time."""
         dropped: list[int] = []
 
         def points(pair: int) -> tuple[int, Floats]:
-            matched = self._context.journal.matched(self._matches_key, pair)
+            matched = self._journal.matched(self._matches_key, pair)
             dropped.append(matched.dropped)
             return pair, matched.points
 
-        file = self._context.plan.study.put_points(map(points, self._pairs), self.work.task.private)
-        observed = self._context.journal.matched(self._matches_key, 0).observed
-        origin = self.work.blank.origin
+        file = self._study.put_points(map(points, sorted(self.work.pairs)), self.work.task.private)
         return Matches(
-            origin=origin,
-            observed=observed,
+            origin=self.work.origin,
+            observed=self._journal.matched(self._matches_key, 0).observed,
             repeatable=self._repeatable,
             threads=THREADS,
             dropped=tuple(dropped),
@@ -207,17 +198,17 @@ class Collector:
         )
 
     def _store(self, matches: Matches) -> None:
-        fields = {
-            name: getattr(self.work.blank, name) for name in ("estimator", "estimator_version", "reference_digest")
-        }
-        shared = "origin", "status", "reason", "observed", "free_gib", "repeatable", "points", "dropped"
-        fields |= {name: getattr(matches, name) for name in shared}
-        if matches.status == "ok":
-            columns = zip(*(self._scores[pair] for pair in self._pairs), strict=True)
-            fields |= dict(zip(PairScore._fields, columns, strict=True))
+        if not self._is_whole:
+            return
+        shared = "status", "reason", "observed", "free_gib", "repeatable", "points", "dropped"
+        fields = {name: getattr(matches, name) for name in shared}
         # In this order, a run that is killed between two steps finds in the journal all it needs to repeat them.
-        self._context.recorder.store(Scores(**fields))
+        for index, blank in enumerate(self._blanks):
+            if matches.status == "ok":
+                columns = zip(*(self._scores[pair][index] for pair in sorted(self._scores)), strict=True)
+                fields |= dict(zip(PairScore._fields, columns, strict=True))
+            self._recorder.store(blank.model_copy(update=fields))
         if matches is not self.work.stored:
-            self._context.recorder.store(matches)
-        self._context.journal.forget(self._matches_key, self._scores_key)
+            self._recorder.store(matches)
+        self._journal.forget(self._matches_key, self._scores_keys)
         self._scores = {}

@@ -54,8 +54,9 @@ class Journal:
         rows = self._execute("SELECT pair, score FROM scored WHERE unit = ?", unit)
         return {pair: PairScore(*json.loads(score)) for pair, score in rows}
 
-    def forget(self, matches_unit: str, scores_unit: str) -> None:
-        self._execute("DELETE FROM scored WHERE unit = ?", scores_unit)
+    def forget(self, matches_unit: str, scores_units: list[str]) -> None:
+        for unit in scores_units:
+            self._execute("DELETE FROM scored WHERE unit = ?", unit)
         self._execute("DELETE FROM matched WHERE unit = ?", matches_unit)
 
     def close(self) -> bool:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from matchbench.errors import UserError
-from matchbench.matchers.catalogue import ResolvedMatcher, needs_worker
-from matchbench.runner.accuracy.dispatcher import Lane, LaneLost
-from matchbench.runner.machines import LocalMachine, Machine
+from matchbench.matchers.catalogue import needs_worker
+from matchbench.matchers.interface import ResolvedMatcher
+from matchbench.runner.machines import Lane, LaneLost, LocalMachine, Machine
 from matchbench.runner.matching import Matched, MatchJob
-from matchbench.runner.options import Sweep
 from matchbench.runner.resources import ResourceJob, ResourceOutcome
+from matchbench.runner.sweep import Sweep
 
 try:
     import dask
@@ -59,7 +59,9 @@ class _Node:
 
     def __init__(self, client: Client, address: str, threads: int, sweep: Sweep) -> None:
         self.client, self.address, self.threads = client, address, threads
-        self._sweep = replace(sweep, weights=None, images=None)  # each worker has its own MATCHBENCH_WEIGHTS
+        self._sweep = replace(
+            sweep, matchers=None, weights=None, images=None
+        )  # each worker has its own MATCHBENCH_WEIGHTS
         self.probe = self.call(remote.probe)
 
     def call(self, function: Callable[..., T], *arguments: object, given_up: Callable[[], bool] = lambda: False) -> T:
@@ -92,13 +94,14 @@ class _RemoteLane:
         self._node, self._files_by_name, self._interrupted = node, files_by_name, False
         self.host, self.memory_gib, self.gpu = node.probe.host, node.probe.free_gib["host"], node.probe.gpu
 
-    def run(self, job: MatchJob) -> Iterator[Matched]:
+    def run(self, job: MatchJob) -> Iterator[list[Matched]]:
         pictures: dict[Path, bytes] = {}
         count = 0
         while count < len(job.pairs) and sum(map(len, pictures.values())) < PICTURE_BYTES:
             pictures |= {path: path.read_bytes() for path in job.pairs[count][1:] if path not in pictures}
             count += 1
-        part, code = replace(job, pairs=job.pairs[:count]), self._files_by_name[job.matcher.info.name]
+        part = replace(job, pairs=job.pairs[:count])
+        code = [self._files_by_name[matcher.info.name] for matcher in job.matchers]
         matched, failure = self._node.call(remote.match, code, pictures, part, given_up=lambda: self._interrupted)
         yield from matched
         if failure:
@@ -115,7 +118,7 @@ class _Platform:
     """Like workers."""
 
     def __init__(self, nodes: list[_Node], sweep: Sweep) -> None:
-        self._nodes, self._sweep = nodes, sweep
+        self._nodes, self._here = nodes, LocalMachine(replace(sweep, device="cpu"))
         self._files_by_name: dict[str, remote.MatcherFiles] = {}
         self.platform, self.device = nodes[0].probe.platform, nodes[0].probe.device
 
@@ -126,7 +129,7 @@ class _Platform:
     def resolve(self, spec: str) -> ResolvedMatcher:
         code, inputs = remote.MatcherFiles(spec, {}), None
         if needs_worker(spec) and not spec.startswith("vismatch:"):
-            local = LocalMachine(replace(self._sweep, device="cpu")).resolve(spec)
+            local = self._here.resolve(spec)
             code, inputs = remote.MatcherFiles.of(local), local.inputs
         first, *others = self._on_each(remote.resolve, code)
         for other in others:

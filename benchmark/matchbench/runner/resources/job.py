@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from matchbench.geometry.scoring import PairGeometry
-from matchbench.matchers.catalogue import ResolvedMatcher
+from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.base import Status
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
@@ -27,7 +26,6 @@ class ResourcePair:
 @dataclass(frozen=True)
 class ResourceJob:
     matcher: ResolvedMatcher
-    resolution: int
     precision: str
     device: str
     protocol: ProtocolName
@@ -66,14 +64,6 @@ class Goals:
     gpu_memory: bool = False
     audit: bool = False
     energy: tuple[str, ...] = ()  # the devices that have a power sensor
-
-
-class Event(NamedTuple):
-    """What a measuring process tells its parent; `Findings.take` reads each kind."""
-
-    kind: str
-    task: str = ""
-    value: Any = None
 
 
 def procedure(protocol: ProtocolName, pairs: int) -> Procedure:

@@ -3,8 +3,6 @@
 import sys
 import time
 from collections.abc import Generator, Iterator
-from importlib import import_module
-from importlib.util import find_spec
 from statistics import median
 from typing import Any
 
@@ -12,20 +10,19 @@ import numpy as np
 import psutil
 
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.estimators import Estimator, EstimatorName
+from matchbench.geometry.estimators import Estimator, estimate_pose, installed_estimators
 from matchbench.matchers.opened_files import watch_opened_files
 from matchbench.meters import cpu, cuda
 from matchbench.meters.gpu_memory import GpuMemory
 from matchbench.meters.host_memory import HostPeak
-from matchbench.meters.runtime import timed
+from matchbench.meters.runtime import is_far_slower, timed
 from matchbench.records.inputs import OpenedFiles
+from matchbench.runner.resources import events
 from matchbench.runner.resources.call_images import CallImages
-from matchbench.runner.resources.job import Event, Goals, ResourceJob, ResourcePair
+from matchbench.runner.resources.events import Event
+from matchbench.runner.resources.job import Goals, ResourceJob, ResourcePair
 
-FAR_SLOWER = 2.0  # than --max-ms
-JUDGED_CALLS = range(3, 11)  # the first call is cold, and a just-in-time compiler may spend the second
 HEARTBEAT_S = 1.0
-ESTIMATORS: dict[EstimatorName, str] = {"opencv": "cv2", "poselib": "poselib"}  # with their modules
 CHILD_ENDED = "The matcher starts a process for each call, and that process's peak ends with it."
 CHILD_ON_GPU = "The matcher works in another process, whose use of the GPU cannot be seen."
 
@@ -39,9 +36,8 @@ def run_session(job: ResourceJob, goals: Goals) -> Iterator[Event]:
         return
     yield from session.measure_pairs()
     if goals.runtime:
-        yield Event("timed", value=(session.contexts.used, _thread_count()))
-        yield Event("load", value=max(others.cores(), since_idle.cores()))
-        yield Event("opened", value=session.opened_files())
+        yield events.TimingEnded(session.contexts.used, _thread_count(), session.opened_files())
+        yield events.OtherLoad(max(others.cores(), since_idle.cores()))
     if session.gpu_memory:
         session.gpu_memory.stop()
     if goals.audit and (device := (yield from session.observe())) in goals.energy:
@@ -61,7 +57,7 @@ class Session:
 
         self._opened = {} if job.matcher.info.builtin else watch_opened_files()
         self._images = CallImages(distinct=not job.matcher.info.builtin)
-        self.running = load(job.matcher, job.device.partition(":")[0], job.precision)
+        self.loaded = load(job.matcher, job.device.partition(":")[0], job.precision)
         self._task = ""
         self._spoke_s = time.monotonic()
         self._points: dict[tuple[str, int], Floats] = {}
@@ -74,7 +70,7 @@ class Session:
         self.contexts.synchronise()
         end_s = time.monotonic() + self.steps.idle_s
         while (left_s := end_s - time.monotonic()) > 0:
-            yield Event("alive")
+            yield events.Alive()
             time.sleep(min(left_s, HEARTBEAT_S))
 
     def warm_up(self) -> Generator[Event, None, bool]:
@@ -91,7 +87,7 @@ class Session:
         return True
 
     def measure_pairs(self) -> Iterator[Event]:
-        events = []  # sent at the end, so that the parent sleeps meanwhile
+        found: list[Event] = []  # sent at the end, so that the parent sleeps meanwhile
         for task, index, pair in self._pairs():
             yield from self._turn_to(task, pair)
             if self.gpu_memory:
@@ -108,43 +104,43 @@ class Session:
             if host:
                 readings["host_bytes"] = host.stop()
                 if readings["host_bytes"] is None:
-                    events.append(Event("unmeasured", value=("host", CHILD_ENDED)))
+                    found.append(events.Unmeasured("host", CHILD_ENDED))
             if self.gpu_memory:
                 peak, reason, readings["torch_bytes"] = self.gpu_memory.read()
                 if peak:
                     readings |= {"gpu_bytes": peak.total_bytes, "gpu_bytes_by_kind": peak.by_kind}
                     readings["pinned_bytes"] = peak.pinned_bytes
                 else:
-                    events.append(Event("unmeasured", value=("gpu", reason)))
+                    found.append(events.Unmeasured("gpu", reason))
             if self.goals.runtime:
                 readings["calls_ms"], self._points[task, index] = calls_ms, points
-            events.append(Event("readings", task, (index, readings)))
-        yield from events
+            found.append(events.PairMeasured(task, index, readings))
+        yield from found
 
     def observe(self) -> Generator[Event, None, str]:
         """The precision audit. It returns where the matcher ran: on the GPU only if it says so and has a context."""
         devices = set()
         for task, pairs in self.job.tasks.items():
             yield from self._turn_to(task, pairs[0])
-            observed = self.running.observe(*self._images.load(pairs[0]))
+            observed = self.loaded.observe(*self._images.load(pairs[0]))
             if observed.device == "cuda" and not self.contexts.used:
                 if psutil.Process().children():
-                    yield Event("unmeasured", value=("gpu", CHILD_ON_GPU))
+                    yield events.Unmeasured("gpu", CHILD_ON_GPU)
                 else:
                     observed = observed.model_copy(update={"device": "cpu"})
             devices.add(observed.device)
-            yield Event("observed", task, observed)
+            yield events.Audited(task, observed)
         return "cuda" if "cuda" in devices else "cpu"
 
     def repeat_pairs(self, device: str) -> Iterator[Event]:
         """The energy windows, which follow each other at once. The parent samples the power."""
-        yield Event("energy starts", value=device)
+        yield events.EnergyStarted(device)
         time.sleep(3 * self.steps.sample_period_s)  # for its first sample
-        others, match, synchronise = cpu.OtherLoad(), self.running.match_in_place, self.contexts.synchronise
+        others, match, synchronise = cpu.OtherLoad(), self.loaded.match_in_place, self.contexts.synchronise
         for task, index, pair in self._pairs():
             yield from self._turn_to(task, pair)
             originals = self._images.originals(pair)
-            self.running.seed(0)
+            self.loaded.seed(0)
             match(*self._images.varied(originals))  # this also raises the clocks before the window opens
             synchronise()
             calls, start_s = 0, time.monotonic()
@@ -153,22 +149,19 @@ class Session:
                 synchronise()
                 calls += 1
                 yield from self._heartbeat()
-            yield Event("window", task, (index, start_s, time.monotonic(), calls))
-        yield Event("load", value=others.cores())
+            yield events.WindowEnded(task, index, start_s, time.monotonic(), calls)
+        yield events.OtherLoad(others.cores())
 
     def time_estimators(self) -> Iterator[Event]:
-        for name, module in ESTIMATORS.items():
-            if not find_spec(module):
-                continue
-            import_module(module)  # outside the interval
-            estimator = Estimator(name)
+        for estimator in map(Estimator, installed_estimators()):
+            estimate_pose(np.eye(5, 2).cumsum(0).cumsum(0), np.eye(5, 2), 1, estimator.name)  # loads its library
             for task, pairs in self.job.tasks.items():
                 posed = [(pair.geometry, self._points[task, i]) for i, pair in enumerate(pairs) if pair.geometry]
                 posed = posed[::2] if self.job.protocol == "quick" else posed
                 if times_ms := [
                     timed(geometry.score, lambda: None, points, estimator)[1] for geometry, points in posed
                 ]:
-                    yield Event("estimator", task, (estimator.label, median(times_ms)))
+                    yield events.EstimatorTimed(task, estimator.label, median(times_ms))
 
     def _first_calls(self, task: str, least: int) -> Generator[Event, None, bool]:
         """Whether the task is far slower than --max-ms. One call that is not settles the question."""
@@ -177,12 +170,12 @@ class Session:
         yield from self._turn_to(task, pair)
         while True:
             calls_ms.append((yield from self._call(pair))[1])
-            slow = max_ms is not None and min(calls_ms) > FAR_SLOWER * max_ms
-            if _settled(calls_ms) if slow else len(calls_ms) >= least:
-                break
-        if slow:
-            yield Event("too slow", task, min(calls_ms))
-        return slow
+            cpu.confine_threads()
+            slow = max_ms is not None and is_far_slower(calls_ms, max_ms)
+            if slow:
+                yield events.FarSlower(task, calls_ms)
+            if slow or (slow is not None and len(calls_ms) >= least):
+                return slow
 
     def _pairs(self) -> Iterator[tuple[str, int, ResourcePair]]:
         return ((task, index, pair) for task, pairs in self.job.tasks.items() for index, pair in enumerate(pairs))
@@ -190,26 +183,21 @@ class Session:
     def _turn_to(self, task: str, pair: ResourcePair) -> Iterator[Event]:
         if task != self._task:
             self._task = task
-            yield Event("at", task)
+            yield events.TaskStarted(task)
         image0, image1 = np.load(pair.image0), np.load(pair.image1)
-        self.running.prepare(image0.shape, image1.shape)
+        self.loaded.prepare(image0.shape, image1.shape)
+        cpu.confine_threads()
 
     def _call(self, pair: ResourcePair) -> Generator[Event, None, tuple[Floats, float]]:
-        self.running.seed(0)
-        result, ms = timed(self.running.match_in_place, self.contexts.synchronise, *self._images.load(pair))
+        self.loaded.seed(0)
+        result, ms = timed(self.loaded.match_in_place, self.contexts.synchronise, *self._images.load(pair))
         yield from self._heartbeat()
         return result.points, ms
 
     def _heartbeat(self) -> Iterator[Event]:
         if time.monotonic() - self._spoke_s > HEARTBEAT_S:
             self._spoke_s = time.monotonic()
-            yield Event("alive")
-
-
-def _settled(calls_ms: list[float]) -> bool:
-    """Whether the last two calls, neither of them the first, took about as long."""
-    count = len(calls_ms)
-    return count == JUDGED_CALLS[-1] or (count in JUDGED_CALLS and 0.7 < calls_ms[-1] / calls_ms[-2] < 1 / 0.7)
+            yield events.Alive()
 
 
 def _thread_count() -> int:

@@ -8,9 +8,8 @@ from matchbench.meters import cpu, cuda, gpu_memory
 from matchbench.meters.hardware import Hardware
 from matchbench.meters.host_memory import has_peak_counter
 from matchbench.meters.lock import machine_lock
-from matchbench.runner.resources.findings import Findings
+from matchbench.runner.resources.findings import Findings, outcomes_of
 from matchbench.runner.resources.job import Goals, ResourceJob, ResourceOutcome
-from matchbench.runner.resources.outcomes import outcomes_of
 from matchbench.runner.resources.session import run_session
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker
@@ -29,7 +28,13 @@ def measure(job: ResourceJob, notify: Callable[[str], None] = lambda message: No
 
 
 def worker_environment(device: str) -> dict[str, str | None]:
-    return {**dict.fromkeys(cpu.dask_variables()), **ENVIRONMENT, **gpu_memory.ENVIRONMENT, **cuda.only_visible(device)}
+    return {
+        **dict.fromkeys(cpu.dask_variables()),
+        **cpu.thread_variables(),
+        **ENVIRONMENT,
+        **gpu_memory.ENVIRONMENT,
+        **cuda.only_visible(device),
+    }
 
 
 def _attempt(job: ResourceJob, machine: Hardware) -> list[ResourceOutcome]:

@@ -1,40 +1,39 @@
 """The mutual ratio test by matrix products, with exactly the result of OpenCV's brute-force matcher."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from matchbench.matchers.interface import Points, no_points
+from matchbench.matchers.parts import Features
 
 BLOCK_VALUES = 1 << 20  # distances held at once, so that they are searched while still in cache
 ROUNDING = 1e-4  # above the error of a float32 squared distance between unit vectors, which is below 4e-5
 
 
-class Features(NamedTuple):
-    points: Points
-    descriptors: NDArray[Any]  # N x D: packed bits as uint8, or float32 vectors of length at most 1
+def match_mutual(features0: Features, features1: Features, ratios: Sequence[float]) -> list[tuple[Points, Points]]:
+    """For each ratio, the pairs that are each other's nearest, and nearer than that ratio times the runner-up.
 
-
-def match_mutual(features0: Features, features1: Features, ratio: float) -> tuple[Points, Points]:
-    """Pairs that are each other's nearest, and nearer than `ratio` times the runner-up, in the order of image 0."""
+    They are in the order of image 0. Descriptors are packed bits as uint8, or float32 vectors of length at most 1.
+    """
     descriptors0, descriptors1 = features0.descriptors, features1.descriptors
     if min(len(descriptors0), len(descriptors1)) < 2:
-        return no_points()
-    if descriptors0.dtype == np.uint8:
-        # The squared distance of two bit vectors is their Hamming distance, and float32 holds it exactly.
-        nearest, best, rival = _search(np.unpackbits(descriptors0, axis=1), np.unpackbits(descriptors1, axis=1))
-        keep = best < ratio * rival
-    else:
-        nearest, best, rival = _search(descriptors0, descriptors1)
-        margin = ratio**2 * rival - best
-        keep = margin > ROUNDING
-        for row in np.flatnonzero(np.abs(margin) <= ROUNDING):  # too close to call: about one row in a thousand
+        return [no_points() for _ in ratios]
+    # The squared distance of two bit vectors is their Hamming distance, and float32 holds it exactly.
+    binary = descriptors0.dtype == np.uint8
+    found, best, rival = _search(*(np.unpackbits(d, axis=1) if binary else d for d in (descriptors0, descriptors1)))
+    matches = []
+    for ratio in ratios:
+        nearest, margin = found.copy(), (ratio if binary else ratio**2) * rival - best
+        keep = margin > (0 if binary else ROUNDING)
+        for row in () if binary else np.flatnonzero(np.abs(margin) <= ROUNDING):  # about one row in a thousand
             column = _clear_nearest(descriptors0[row], descriptors1, ratio)
             if column is not None and _clear_nearest(descriptors1[column], descriptors0, ratio) == row:
                 keep[row], nearest[row] = True, column
-    return features0.points[keep], features1.points[nearest[keep]]
+        matches.append((features0.points[keep], features1.points[nearest[keep]]))
+    return matches
 
 
 def _search(vectors0: NDArray[Any], vectors1: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
@@ -76,5 +75,7 @@ def _extended(vectors: NDArray[Any], length_column: int) -> NDArray[np.float32]:
 
 
 def _clear_nearest(query: NDArray[Any], candidates: NDArray[Any], ratio: float) -> int | None:
+    import cv2
+
     first, second = cv2.BFMatcher(cv2.NORM_L2).knnMatch(query[None], candidates, k=2)[0]
     return int(first.trainIdx) if first.distance < ratio * second.distance else None

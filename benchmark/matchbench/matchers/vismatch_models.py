@@ -9,23 +9,21 @@ from typing import Any
 
 from matchbench.errors import UserError
 from matchbench.files import sha256_file
-from matchbench.matchers.builtin import VISMATCH
+from matchbench.matchers.adapters.zoo import Zoo
 from matchbench.matchers.interface import NATIVE, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
+from matchbench.matchers.parts import VISMATCH
 from matchbench.records.matcher import Checkpoint, MatcherInfo
 
 PREFIX = "vismatch:"
-ADAPTER = "zoo:Zoo"
 WEIGHT_SUFFIXES = {".pt", ".pth", ".ckpt", ".safetensors", ".tar", ".bin", ".onnx"}
 
 
-def resolve_zoo(spec: str) -> ResolvedMatcher:
+def resolve_model(spec: str) -> ResolvedMatcher:
     if not VISMATCH.installed:
         raise UserError(f"{spec} needs {VISMATCH.advice}.")
     with _noting_weights() as files:
         import vismatch
-
-        from matchbench.matchers.adapters.zoo import Zoo
 
         model = spec.removeprefix(PREFIX)
         if model not in vismatch.available_models:
@@ -33,9 +31,9 @@ def resolve_zoo(spec: str) -> ResolvedMatcher:
                 f"vismatch has no model {model!r}.{did_you_mean(model, vismatch.available_models)} "
                 f"It has {', '.join(sorted(vismatch.available_models))}."
             )
-        settings: dict[str, Any] = {"model": model, "max_num_keypoints": 2048}
+        features = Zoo.declared["features"].default
         try:
-            Zoo("cpu", NATIVE, settings)
+            Zoo("cpu", NATIVE, {"model": model, "features": features})
         except (OSError, ImportError) as error:
             raise UserError(f"vismatch could not download or build {model}: {' '.join(str(error).split())}") from error
     info = MatcherInfo(
@@ -45,12 +43,14 @@ def resolve_zoo(spec: str) -> ResolvedMatcher:
         builtin=True,
         revision=f"vismatch-{vismatch.__version__}",  # its wrappers hold the settings
         precisions=(NATIVE,),
-        settings=settings,
+        settings={"model": model, "max_num_keypoints": features},
         checkpoints=tuple(Checkpoint(name=f.name, sha256=sha256_file(f)) for f in sorted(files) if f.is_file()),
         summary="Run with vismatch's own weights, resizing and precision.",
         url="https://github.com/gmberton/vismatch",
     )
-    return ResolvedMatcher(info, spec, versions([*VISMATCH.modules, "kornia", "cv2"]), memory_gib=6, call_s=10)
+    return ResolvedMatcher(
+        info, spec, versions([*VISMATCH.modules, "kornia", "cv2"]), Zoo.declared, memory_gib=6, call_s=10
+    )
 
 
 @contextmanager
