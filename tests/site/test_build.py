@@ -13,10 +13,10 @@ from made_up import Maker
 from matchbench import verify
 from matchbench.cli.site import site as site_command
 from matchbench.errors import UserError
+from matchbench.study.join import join
 from matchbench.study.results import load_results
 from matchbench_site import build, build_site
 from matchbench_site.columns import COLUMNS
-from matchbench_site.selection import join
 
 
 def contents(folder):
@@ -209,4 +209,4 @@ def test_a_platforms_own_out_of_memory_is_never_hidden_by_borrowed_accuracy(tmp_
     slot, board = (make.matcher("m"), 128, "native"), make.platform("board")
     make.scores(task, *slot, board, status="oom")
     make.resources(task, *slot, board, **make.costs(board, 1, 128))
-    assert [row.status for row in join(load_results(make.study))["t", "board", "opencv"]] == ["oom"]
+    assert [row.status for row in join(load_results(make.study), ["opencv"])["t", "board", "opencv"]] == ["oom"]
