@@ -86,7 +86,7 @@ const Answer = (() => {
     const cheapest = Object.entries(COSTS).flatMap(([cost, { unit }]) => {
       const row = least(contenders, (candidate) => candidate[cost]);
       if (!row || (cost !== "runtime_ms" && scopesOf(contenders, cost).length > 1)) return []; // unlike scopes make no ranking
-      const among = contenders.every((candidate) => candidate[cost] != null) ? "of these" : "of those measured";
+      const among = contenders.every((candidate) => candidate[cost] != null) ? (contenders.length > 2 ? "of these" : "of the two") : "of those measured";
       if (row === top && cost === "runtime_ms") return `It is also the fastest ${among}. `;
       if (named.includes(row)) return [];
       named.push(row);

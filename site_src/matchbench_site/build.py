@@ -1,22 +1,23 @@
 """The steps of a build, in order."""
 
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import psutil
 
 from matchbench.errors import UserError
-from matchbench.study.results import load_sound_results
+from matchbench.study.join import platforms_by_coverage
+from matchbench.study.results import Results, load_sound_results
 from matchbench.study.store import Study
 from matchbench.study.tables import build_tables
 from matchbench_site.downloads import write_downloads
 from matchbench_site.output import STUDY_SCRIPT, writing_site
 from matchbench_site.pages import asset_folder, write_pages
 from matchbench_site.selection import selection_data
-from matchbench_site.tasks import write_task
+from matchbench_site.tasks import TaskCard, write_task
 
 MAX_THREADS = 8
 
@@ -29,9 +30,7 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
     tables = build_tables(results)
     with writing_site(out) as site, ThreadPoolExecutor(min(MAX_THREADS, psutil.cpu_count() or 1)) as pool:
         cards = [write_task(site, results, task, pool) for task in results.tasks.values()]
-        rows = Counter(unit.origin.task for unit in results.rows)
-        # A site opens on its first task: a real one, with pictures if it can be, and with the most measurements.
-        cards.sort(key=lambda card: (not card.measured, card.task.rendered, not card.preview, -rows[card.task.name]))
+        cards.sort(key=partial(_prominence, results))
         site.write_data(STUDY_SCRIPT, selection_data(site, results, tables, cards))
         downloads = write_downloads(site, results, tables)
         write_pages(site, results, tables, cards, downloads)
@@ -40,3 +39,12 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
         site.write("static/plotly.min.js", (files("plotly") / "package_data" / "plotly.min.js").read_bytes())
     for card in cards:
         notify(card.contents)
+
+
+def _prominence(results: Results, card: TaskCard) -> tuple[int, ...]:
+    """A site opens on its first task and platform: a real task, with all its costs there, pictures, and many rows."""
+    slots = [unit.origin.slot for unit in results.rows if unit.origin.task == card.task.name]
+    first = platforms_by_coverage(results)[0].name
+    timed = {unit.origin.slot for unit in results.resources}
+    lacks_costs = any(slot._replace(platform=first) not in timed for slot in slots)
+    return not card.measured, card.task.rendered, lacks_costs, not card.preview, -len(slots)

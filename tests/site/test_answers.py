@@ -10,7 +10,7 @@ from scipy.stats import ttest_rel
 
 from made_up import Maker
 from matchbench.cli import main
-from matchbench.runner import demo
+from matchbench.study.rendered import RENDERED_TASKS
 from matchbench.study.statistics import compare, shares
 from matchbench_site import build_site
 from studies import make_study, table
@@ -52,7 +52,7 @@ def test_an_alternative_is_close_to_the_best_not_shown_to_be_worse_and_works(vis
             close = [row for row in others if auc[row] >= max(10, auc[best] - 5) and not beats.loc[best, row]]
             assert [row for row in others if shown[row]] == close, (task, most)
             said = re.search(
-                r"fastest of these .*? AUC (\S+) \((\S+) points, 95% interval (\S+) to (\S+)\)", text(page, "#answer")
+                r"The fastest .*? AUC (\S+) \((\S+) points, 95% interval (\S+) to (\S+)\)", text(page, "#answer")
             )
             fastest = runtime[[best, *close]].idxmin()
             assert bool(said) == (fastest != best)
@@ -188,7 +188,7 @@ def test_a_rendered_rows_commands_work_in_an_empty_folder(visit, published, tmp_
     page = visit("index", {"task": "rendered-viewpoint"}, published)
     page.click("[data-matcher=orb][data-resolution='128'] button")
     first, run = map(shlex.split, page.inner_text("dialog pre").splitlines())
-    assert first == ["matchbench", "demo"] and "rendered-viewpoint" in demo.RENDERED_TASKS
+    assert first == ["matchbench", "demo"] and "rendered-viewpoint" in RENDERED_TASKS
     monkeypatch.chdir(tmp_path)
     study = make_study(tmp_path / "matchbench-demo", name="rendered-viewpoint")  # test_docs runs the slow demo itself
     with pytest.raises(SystemExit) as done:
@@ -254,6 +254,17 @@ def test_unknown_filters_are_named_and_reverse_0_does_not_reverse(visit):
     assert list(rows(page)) == order
     go(page, "matcher=sfit&precision=int4&resolution=7&sort=price")
     assert all(f"“{value}”" in page.inner_text("#notice") for value in ("sfit", "int4", "7", "price"))
+
+
+def test_a_site_opens_on_a_task_whose_costs_are_all_measured(visit, tmp_path):
+    make = Maker(tmp_path)
+    matcher, desk = make.matcher("m", ("fp32", "fp16")), make.platform("desk")
+    for task in (partly := make.task("a", pairs=1), make.task("b", pairs=1)):
+        make.scores(task, matcher, 128, "fp32", desk, errors=[2])
+        make.resources(task, matcher, 128, "fp32", desk, runtime_ms=2.0)
+    make.scores(partly, matcher, 128, "fp16", make.platform("gpu", "cuda"), errors=[1])
+    build_site(make.study.root, tmp_path / "site")
+    assert "takes 2.00 ms on desk" in text(visit("index", base=(tmp_path / "site").as_uri()), ".headline")
 
 
 def test_a_platform_says_how_much_it_covers(visit, tmp_path):
