@@ -11,16 +11,19 @@ if TYPE_CHECKING:
     from matchbench.reporter import Reporter
     from matchbench.runner.execute import plan_sweep, run_sweep
     from matchbench.runner.sweep import Sweep
+    from matchbench.study.comparison import compare
     from matchbench.study.export import export
     from matchbench.study.importing import import_task
     from matchbench.study.merge import merge
     from matchbench.study.rendered import add_rendered_tasks
+    from matchbench.study.selection import Limits, choose
     from matchbench.study.tables import read_tables
     from matchbench.study.upkeep import verify
     from matchbench.tasks.options import Options
 
 __all__ = [
     "Camera",
+    "Limits",
     "Options",
     "Pipeline",
     "Reporter",
@@ -28,6 +31,8 @@ __all__ = [
     "UserError",
     "add_rendered_tasks",
     "build_site",
+    "choose",
+    "compare",
     "export",
     "import_task",
     "load",
@@ -39,6 +44,7 @@ __all__ = [
 ]
 _HOMES = {
     "Camera": "geometry.camera",
+    "Limits": "study.selection",
     "Options": "tasks.options",
     "Pipeline": "pipeline",
     "Reporter": "reporter",
@@ -46,6 +52,8 @@ _HOMES = {
     "UserError": "errors",
     "add_rendered_tasks": "study.rendered",
     "build_site": "cli.site",
+    "choose": "study.selection",
+    "compare": "study.comparison",
     "export": "study.export",
     "import_task": "study.importing",
     "load": "pipeline",

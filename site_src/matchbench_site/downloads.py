@@ -17,6 +17,7 @@ CONTENTS = {
     "matchbench-results": "All the files below, in one archive",
     "accuracy": "AUC and success of each configuration",
     "resources": "Runtime, memory and energy on each platform",
+    "configurations": "Accuracy joined to all costs, as the selection uses it",
     "pairs": "Errors and counts of every pair",
     "manifest": "Every pair, and the hash of every image",
     "checkpoints": "Each matcher's settings and the hashes of its weights",

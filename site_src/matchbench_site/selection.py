@@ -12,6 +12,7 @@ from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.metrics import ANGLES
 from matchbench.records.platform import Platform
+from matchbench.study.costs import costs_of
 from matchbench.study.join import estimator_labels, join, platforms_by_coverage
 from matchbench.study.results import Results
 from matchbench.study.schema import Unit
@@ -30,8 +31,8 @@ def selection_data(
     site: SiteWriter, results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard]
 ) -> dict[str, Any]:
     comparisons: dict[tuple[int, ...], int] = {}  # platforms that borrow the same accuracy share one
-    views = []
-    for (task, platform, estimator), rows in join(results, estimator_labels(results)).items():
+    views, labels = [], estimator_labels(results)
+    for (task, platform, estimator), rows in join(results, labels).items():
         scored = (row.accuracy for row in rows if row.accuracy is not None)
         members = tuple(index for index in scored if results.scores[index].status == "ok")
         comparison = comparisons.setdefault(members, len(comparisons))
@@ -41,7 +42,12 @@ def selection_data(
         )
     resources = _columns(tables["resources"], results.resources)
     resources["estimator_ms"] = [
-        {label: round_up(ms) for label, ms in unit.measurement.estimator_ms.items()} for unit in results.resources
+        {
+            label: round_up(ms)
+            for label in labels
+            if (ms := costs_of(unit, results.tasks[unit.origin.task], label).pose_ms) is not None
+        }
+        for unit in results.resources
     ]
     extras = defaultdict[str, set[str]](set)
     for unit in results.rows:

@@ -21,12 +21,12 @@ class BriefJob(ResourceJob):
         return super().procedure.model_copy(update=BRIEF)
 
 
-def make_job(folder, probe, protocol="quick", tasks=1, device="cpu", geometry=None, max_ms=None, timeout_s=60):
+def make_job(folder, probe, protocol="quick", tasks=1, device="cpu", max_ms=None, timeout_s=60):
     """`protocol` may also be "brief"."""
 
     def pair(label):
         np.save(folder / f"{label}.npy", np.full((32, 32, 3), label, np.uint8))
-        return ResourcePair(folder / f"{label}.npy", folder / f"{label}.npy", geometry)
+        return ResourcePair(folder / f"{label}.npy", folder / f"{label}.npy")
 
     pairs = {f"task{task}": [pair(10 * task + number) for number in range(4)] for task in range(tasks)}
     kind, protocol = (BriefJob, "full") if protocol == "brief" else (ResourceJob, protocol)

@@ -106,12 +106,6 @@ class Delegating(Idle):
         subprocess.run([sys.executable, "-S", "-c", ""], check=True)
 
 
-class Exact(Idle):
-    def match(self, image0, image1):
-        points = np.random.uniform(8, 24, (50, 2))
-        return points, points + np.random.uniform(1, 6, (50, 1)) * [1, 0]
-
-
 class OnGpu(Idle):
     """Holds 256 MiB of weights, takes 512 MiB more in each call, and returns while the GPU is still working."""
 

@@ -10,8 +10,6 @@ from statistics import median
 import numpy as np
 import pytest
 
-from matchbench.geometry.camera import Camera
-from matchbench.geometry.scoring import PairGeometry
 from matchbench.meters import cpu, rapl
 from matchbench.meters.energy import PowerSensor
 from matchbench.meters.errors import Unmeasurable
@@ -106,13 +104,6 @@ def test_max_ms_forgives_a_cold_start(tmp_path):
     assert measure(make_job(tmp_path, "SlowToStart", max_ms=30))[0].status == "ok"
 
 
-def test_the_estimator_is_timed_apart(tmp_path):
-    camera = Camera(width=32, height=32, fx=30, fy=30, cx=15.5, cy=15.5)
-    geometry = PairGeometry(camera, camera, np.column_stack([np.eye(3), [1, 0, 0]]))
-    (outcome,) = measure(make_job(tmp_path, "Exact", geometry=geometry))
-    assert outcome.measurement.estimator_ms["opencv"] > 0
-
-
 def test_a_sensor_that_breaks_leaves_energy_empty(tmp_path, monkeypatch):
     readings = iter([10.0] * 5)
     monkeypatch.setattr(rapl, "sensor", lambda root: PowerSensor("CPU package", "RAPL", "W", lambda: next(readings)))
@@ -123,7 +114,7 @@ def test_a_sensor_that_breaks_leaves_energy_empty(tmp_path, monkeypatch):
 def test_the_estimate_of_duration_counts_the_protocols_waits():
     without = expected_seconds("full", 4, 0, energy=False)
     assert expected_seconds("full", 4, 0, energy=True) - without == pytest.approx(16 * 6)
-    assert expected_seconds("full", 4, 1, energy=False) - without == pytest.approx(42 + 48 + 42 + 16, abs=4)
+    assert expected_seconds("full", 4, 1, energy=False) - without == pytest.approx(42 + 48 + 24 + 42 + 16, abs=4)
     assert expected_seconds("quick", 4, 1, energy=True) == expected_seconds("quick", 4, 1, energy=False)
 
 

@@ -6,6 +6,8 @@ import sys
 import typer
 
 from matchbench.cli.check_gpu import check_gpu
+from matchbench.cli.choose import choose
+from matchbench.cli.compare import compare
 from matchbench.cli.demo import demo
 from matchbench.cli.doctor import doctor
 from matchbench.cli.export import export
@@ -26,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, import_, run, site, merge, export, verify, matchers, doctor, check_gpu):
+for command in (demo, import_, run, choose, compare, site, merge, export, verify, matchers, doctor, check_gpu):
     app.command(command.__name__.rstrip("_").replace("_", "-"), cls=ImportCommand if command is import_ else None)(
         command
     )

@@ -1,43 +1,30 @@
-"""Shows a sweep in the terminal: its progress, its plan and its results. Users' text is never read as markup."""
+"""Shows a sweep in the terminal: its progress, its plan and its results."""
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Self
 
-from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-from rich.table import Column, Table
 
+from matchbench.cli import tables
+from matchbench.cli.choice_view import show_choice
 from matchbench.cli.formatting import counted, duration
 from matchbench.errors import UserError
 from matchbench.files import write_atomic
-from matchbench.geometry.metrics import ANGLES, auc
-from matchbench.records.configuration import Configuration
 from matchbench.reporter import Reporter
 from matchbench.runner.execute import Outcome
 from matchbench.runner.plan import Plan
-from matchbench.study.join import Joined, join
-from matchbench.study.results import Results
 from matchbench.study.schema import Resources, Scores
+from matchbench.study.selection import Limits, select
 
 LOG_EVERY_S = 15  # where the output is not a terminal
-STATES = {"oom": "out of memory", "not_measured": "not measured"}
-Row = tuple[Configuration, Scores | None, Resources | None]
-
-
-def _console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 200
-    return console
+ROWS_SHOWN = 16
 
 
 class TerminalReporter(Reporter):
     def __init__(self) -> None:
-        self._console = _console(stderr=True)
+        self._console = tables.console(stderr=True)
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -89,8 +76,8 @@ class TerminalReporter(Reporter):
 
 
 def show_plan(plan: Plan) -> None:
-    console, cores = _console(), plan.context.sweep.parallel
-    if not plan.accuracy and not plan.resources:
+    console, cores = tables.console(), plan.context.sweep.parallel
+    if plan.is_empty:
         console.print("Nothing to do: these results are up to date.")
         return
     rows = [
@@ -105,8 +92,9 @@ def show_plan(plan: Plan) -> None:
         )
         for work in plan.resources
     ]
+    rows += [("time estimators", work.row.origin, work.row.origin.task, work.expected_s) for work in plan.poses]
     console.print(
-        _table(
+        tables.table(
             ["Work", "Matcher", "Pixels>", "Precision", "Tasks", "Platform", "About>"],
             [(w, *map(str, o.configuration), t, o.platform, duration(s)) for w, o, t, s in rows],
         )
@@ -121,24 +109,19 @@ def show_plan(plan: Plan) -> None:
 
 
 def show_outcome(outcome: Outcome) -> None:
-    """One table for each task and platform, with all that the study has for it."""
-    console, plan, results = _console(), outcome.plan, outcome.results
-    if not plan.accuracy and not plan.resources:
+    """For each task and platform, the selection among all that the study has for it."""
+    console, plan, results = tables.console(), outcome.plan, outcome.results
+    if plan.is_empty:
         console.print("Nothing to do: these results are up to date.")
     platforms = {machine.platform.name for machine in plan.context.machines}
     platforms |= {work.origin.platform for work in plan.accuracy}
-    views = join(results, [estimator.label for estimator in plan.context.sweep.estimators])
-    for task, platform, estimator in product(
-        plan.context.tasks.values(), sorted(platforms), plan.context.sweep.estimators
-    ):
-        rows = [_row(results, row) for row in views.get((task.name, platform, estimator.label), [])]
-        if rows := [row for row in rows if any(unit and unit.origin.platform == platform for unit in row[1:])]:
-            pairs = counted(len(task.pairs), "rendered pair" if task.rendered else "pair")
-            console.print(f"\n{task.name} ({pairs}) on {platform}, poses by {estimator.label}", style="bold")
-            console.print(_results_table(rows, platform))
-            for remark in _remarks(rows):
+    for task, platform in product(plan.context.tasks, sorted(platforms)):
+        if units := [unit for unit in results.rows if (unit.origin.task, unit.origin.platform) == (task, platform)]:
+            console.print()
+            show_choice(select(outcome.tables["configurations"], [task], platform, Limits()), ROWS_SHOWN)
+            for remark in _remarks(units):
                 console.print(remark, style="yellow", soft_wrap=True)
-    console.print("AUC is pose accuracy up to that angle, from 0 to 100. Runtime is matching only.", style="dim")
+    console.print("AUC is pose accuracy up to that angle, from 0 to 100.", style="dim")
     if any(unit.protocol == "quick" for unit in results.resources if unit.origin.platform in platforms):
         console.print("Quick rows are for trying things out. A run without --quick replaces them.", style="dim")
 
@@ -156,16 +139,9 @@ def raise_failures(outcome: Outcome) -> None:
     )
 
 
-def _row(results: Results, joined: Joined) -> Row:
-    scores = None if joined.accuracy is None else results.scores[joined.accuracy]
-    resources = None if joined.resources is None else results.resources[joined.resources]
-    return joined.configuration, scores, resources
-
-
-def _remarks(rows: list[Row]) -> list[str]:
+def _remarks(units: list[Scores | Resources]) -> list[str]:
     """Why rows have no figures, and the first of the warnings, which tend to repeat."""
-    units = [unit for row in rows for unit in row[1:] if unit]
-    reasons = [f"{unit.origin.matcher}: {unit.reason}" for unit in units if unit.reason]
+    reasons = [f"{unit.origin.configuration}, {unit.status}: {unit.reason}" for unit in units if unit.reason]
     doubts = {unit.origin.matcher: unit.warnings for unit in units if isinstance(unit, Scores) and unit.warnings}
     timed = sorted((unit for unit in units if isinstance(unit, Resources)), key=lambda unit: not unit.disturbed)
     warnings = [
@@ -174,34 +150,3 @@ def _remarks(rows: list[Row]) -> list[str]:
         if (text := unit.measurement.figures.warnings)
     ]
     return [*dict.fromkeys(reasons), *(f"{matcher}: {text}" for matcher, text in doubts.items()), *warnings[:1]]
-
-
-def _results_table(rows: list[Row], platform: str) -> Table:
-    cells = []
-    for configuration, scores, resources in rows:
-        aucs = [f"{auc(scores.pose_error, a):.1f}" if scores and scores.status == "ok" else "" for a in ANGLES]
-        figures = resources and resources.measurement.figures
-        costs = (figures.runtime_ms, figures.memory_gib, figures.energy_j) if figures else (None, None, None)
-        notes = [STATES.get(unit.status, unit.status) for unit in (scores, resources) if unit and unit.status != "ok"]
-        notes += ["quick"] * bool(resources and resources.protocol == "quick")
-        if (figures and figures.warnings) or (scores and scores.warnings):
-            notes.append("disturbed" if figures and figures.disturbed else "warning")
-        if scores and scores.origin.platform != platform:
-            notes.append(f"AUC from {scores.origin.platform}")
-        shown = ["" if value is None else f"{value:.{places}f}" for value, places in zip(costs, (1, 2, 2), strict=True)]
-        cells.append((*map(str, configuration), *aucs, *shown, ", ".join(dict.fromkeys(notes))))
-    return _table(
-        ["Matcher", "Pixels>", "Precision", *(f"AUC@{a}>" for a in ANGLES), "ms>", "GiB>", "J>", "Note"], cells
-    )
-
-
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """A header that ends in > is set to the right. Empty columns are left out."""
-    filled = [column for column in zip(headers, *rows, strict=True) if any(column[1:])]
-    columns = [
-        Column(c[0].rstrip(">"), justify="right" if c[0].endswith(">") else "left", overflow="fold") for c in filled
-    ]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for row in zip(*(column[1:] for column in filled), strict=True):
-        table.add_row(*row)
-    return table

@@ -68,6 +68,10 @@ class LoadedMatcher:
             result = self.matcher.match(image0, image1)
         return checked(result, image0.shape, image1.shape)
 
+    def match_frame(self, features0: Any, shape0: Shape, image1: Image) -> Correspondences:
+        """The call to time for a frame, with what the matcher itself extracted from the first image."""
+        return checked(self.matcher.match_features(features0, self.matcher.extract(image1)), shape0, image1.shape)
+
     def extract(self, image: Image) -> Any:
         """Features that may be given to `match_features` any number of times."""
         return self.matcher.extract(image)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from matchbench.records.base import Amount, Count, Record
+from matchbench.records.base import Amount, Count, Record, Sha256
 
 ProtocolName = Literal["full", "quick"]
 
@@ -59,6 +59,7 @@ class PairReadings(Record):
     """What the figures are medians of."""
 
     calls_ms: tuple[Amount, ...] = ()
+    frame_calls_ms: tuple[Amount, ...] = ()
     host_bytes: Count | None = None
     gpu_bytes: Count | None = None
     gpu_bytes_by_kind: dict[str, Count] = {}  # at the moment of the peak
@@ -67,9 +68,28 @@ class PairReadings(Record):
     energy: EnergyWindow | None = None
 
 
+class Tail(Record):
+    """One call on each of twenty pairs, for the 95th percentile."""
+
+    digest: Sha256  # of those pairs
+    calls_ms: tuple[Amount, ...]
+
+
+class PoseTimes(Record):
+    """One estimator, on the matcher's correspondences."""
+
+    version: str
+    pairs_ms: tuple[Amount, ...]  # for each resource pair
+    tail_ms: tuple[Amount, ...] = ()
+    disturbed: bool = False
+
+
 class Measurement(Record):
     figures: Figures = Figures()
     procedure: Procedure | None = None
-    estimator_ms: dict[str, Amount] = {}  # median time of each pose estimator, by label, on these pairs
+    frame_match_ms: Amount | None = None  # the runtime with the first image's features already known
+    tail: Tail | None = None
+    pose_times: dict[str, PoseTimes] = {}  # by the estimator's label
+    estimator_ms: dict[str, Amount] = {}  # matchbench 0.1 stored only their medians
     first_call_ms: Amount | None = None  # what --max-ms judged by
     pairs: tuple[PairReadings, ...] = ()

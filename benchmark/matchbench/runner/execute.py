@@ -3,34 +3,34 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
 
 from matchbench.errors import UserError
 from matchbench.meters.cpu import confined
 from matchbench.reporter import Reporter
 from matchbench.runner.accuracy.phase import run_accuracy
 from matchbench.runner.machines import LocalMachine, Machine
-from matchbench.runner.pictures import Pictures, find_image_folder, resized_pictures, views_in
-from matchbench.runner.plan import Plan, ResourceWork, plan
+from matchbench.runner.pictures import find_image_folder
+from matchbench.runner.plan import Plan, plan
 from matchbench.runner.recorder import Failure, PartialScores, Recorder
-from matchbench.runner.resources import ResourceJob, ResourcePair
+from matchbench.runner.resource_phase import run_resources
 from matchbench.runner.sweep import Sweep
 from matchbench.runner.trials import RunContext, expand
 from matchbench.study.results import Results, load_results
-from matchbench.study.schema import Resources
 from matchbench.study.store import Study
 from matchbench.study.tables import write_tables
 from matchbench.study.upkeep import drop_unused_points, set_aside
-from matchbench.tasks.manifest import Reference, Task
 
 
 @dataclass(frozen=True)
 class Outcome:
     plan: Plan
     results: Results
+    tables: dict[str, pd.DataFrame]
     failures: list[Failure]  # matchers that crashed or hung; the rest of the sweep went on
     partial: PartialScores  # of trials on some of a task's pairs
 
@@ -87,14 +87,14 @@ def execute(plan: Plan) -> Outcome:
         recorder.begin()
         if plan.accuracy:
             run_accuracy(plan, recorder)
-        if plan.resources:
-            _run_resources(plan, recorder)
+        if plan.resources or plan.poses:
+            run_resources(plan, recorder)
     finally:
         results = load_results(study)
-        write_tables(results)
+        tables = write_tables(results)
     drop_unused_points(results)
     shutil.rmtree(study.work / "pictures", ignore_errors=True)
-    return Outcome(plan, results, recorder.failures, recorder.partial)
+    return Outcome(plan, results, tables, recorder.failures, recorder.partial)
 
 
 @contextmanager
@@ -107,63 +107,3 @@ def _machines(sweep: Sweep) -> Iterator[list[Machine]]:
     else:
         with confined(sweep.cores):
             yield [LocalMachine(sweep)]
-
-
-def _run_resources(plan: Plan, recorder: Recorder) -> None:
-    context, origins = plan.context, [origin for work in plan.resources for origin in work.origins]
-    with ExitStack() as stack:
-        pictures = {}
-        for name in {origin.task for origin in origins}:
-            task, resolutions = context.tasks[name], {origin.resolution for origin in origins if origin.task == name}
-            wanted = dict.fromkeys(views_in(task, task.resource_pairs), resolutions)
-            resized = resized_pictures(context.results.study, task, context.images[name], wanted, mosaic=True)
-            pictures[name] = stack.enter_context(resized)
-        context.reporter.start("Resources", sum(work.expected_s for work in plan.resources))
-
-        def measure_on(machine: Machine) -> None:
-            for work in plan.resources:
-                if work.machine is machine:
-                    _measure(context, work, pictures, recorder)
-
-        if len(context.machines) == 1:  # in this thread, so that Ctrl-C reaches it
-            measure_on(context.machines[0])
-        else:
-            pool = ThreadPoolExecutor(len(context.machines))
-            stack.callback(pool.shutdown, wait=False)  # closing the cluster's client ends its threads
-            list(pool.map(measure_on, context.machines))
-
-
-def _measure(context: RunContext, work: ResourceWork, pictures: dict[str, Pictures], recorder: Recorder) -> None:
-    origins, sweep, machine = {origin.task: origin for origin in work.origins}, context.sweep, work.machine
-    configuration = work.origins[0].configuration
-    context.reporter.working_on(str(configuration))
-    job = ResourceJob(
-        matcher=work.matcher,
-        precision=configuration.precision,
-        device=machine.device,
-        protocol=sweep.protocol,
-        tasks={name: _pairs(context.tasks[name], pictures[name], configuration.resolution) for name in origins},
-        max_ms=sweep.max_ms,
-        timeout_s=sweep.timeout,
-    )
-    for outcome in machine.measure(job, context.reporter.note):
-        recorder.note_opened(work.matcher, outcome.opened)
-        unit = Resources(
-            origin=origins[outcome.task],
-            protocol=sweep.protocol,
-            observed=outcome.observed,
-            measurement=outcome.measurement,
-            conditions=machine.platform.settings | machine.platform.software,
-        )
-        recorder.store(recorder.failed(unit, outcome.failure, machine) if outcome.failure else unit)
-    context.reporter.advance(work.expected_s)
-
-
-def _pairs(task: Task, pictures: Pictures, resolution: int) -> list[ResourcePair]:
-    has_poses = isinstance(task.reference, Reference)
-    return [
-        ResourcePair(
-            *pictures.of_pair(task.pairs[pair], resolution), task.geometry(pair, resolution) if has_poses else None
-        )
-        for pair in task.resource_pairs
-    ]

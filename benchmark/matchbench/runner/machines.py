@@ -14,9 +14,11 @@ from matchbench.meters.free_memory import free_memory_gib
 from matchbench.meters.hardware import Hardware
 from matchbench.meters.lock import machine_lock
 from matchbench.meters.platform import detect_platform
+from matchbench.records.measurement import PoseTimes
 from matchbench.records.platform import Platform
 from matchbench.runner.matching import THREADS, Matched, MatchJob, match_pairs
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, measure
+from matchbench.runner.resources.poses import PoseJob, time_poses
 from matchbench.runner.sweep import Sweep
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker
@@ -92,6 +94,8 @@ class Machine(Protocol):
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]: ...
 
+    def time_poses(self, jobs: list[PoseJob], notify: Callable[[str], None]) -> list[dict[str, PoseTimes]]: ...
+
 
 class LocalMachine:
     def __init__(self, sweep: Sweep) -> None:
@@ -117,6 +121,9 @@ class LocalMachine:
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
         return measure(job, notify)
+
+    def time_poses(self, jobs: list[PoseJob], notify: Callable[[str], None]) -> list[dict[str, PoseTimes]]:
+        return time_poses(jobs, self._sweep.timeout, notify)
 
     def _describe_in_worker(self, spec: str) -> ResolvedMatcher:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import log
 
 from matchbench.errors import UserError
-from matchbench.geometry.estimators import Estimator
+from matchbench.geometry.estimators import Estimator, installed_estimators
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.configuration import Configuration
 from matchbench.runner.changes import MatcherChanges, find_changes
@@ -18,7 +18,7 @@ from matchbench.study.precedence import displaces, is_final, prevailing
 from matchbench.study.results import one_for_each_row
 from matchbench.study.schema import Matches, Origin, Resources, Scores, Slot, Unit
 from matchbench.study.sealed import DamagedFile
-from matchbench.tasks.manifest import Reference, Task
+from matchbench.tasks.manifest import TAIL_PAIRS, Reference, Task
 
 SCORE_S = {"opencv": 0.06, "poselib": 0.015, "usac": 0.004, "magsac": 0.004}  # over easy and hard pairs
 GPU_SPEEDUP = 100  # over one CPU thread
@@ -52,7 +52,23 @@ class ResourceWork:
     machine: Machine
     matcher: ResolvedMatcher
     origins: list[Origin]
+    with_tail: set[str]  # the tasks that have the pairs and images for a 95th percentile
+    estimators: tuple[Estimator, ...]
     expected_s: float
+
+
+@dataclass(frozen=True)
+class PoseWork:
+    """Estimators to time for a row whose matcher has been timed already."""
+
+    machine: Machine
+    row: Resources
+    estimators: tuple[Estimator, ...]
+    source: Matches | ResolvedMatcher  # of the correspondences
+
+    @property
+    def expected_s(self) -> float:
+        return 30 * sum(SCORE_S[estimator.name] for estimator in self.estimators)
 
 
 @dataclass(frozen=True)
@@ -61,14 +77,19 @@ class Plan:
     matchers: MatcherChanges
     accuracy: list[AccuracyWork]
     resources: list[ResourceWork]
+    poses: list[PoseWork]
     guessed: set[str]  # matchers whose durations rest on no measurement
     free_gib: dict[Machine, dict[str, float]]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.accuracy or self.resources or self.poses)
 
 
 def plan(trials: Sequence[Trial], context: RunContext) -> Plan:
     matchers = find_changes(trials, context)
     planner, only = _Planner(context, matchers), context.sweep.only
-    accuracy, resources = list[AccuracyWork](), list[ResourceWork]()
+    accuracy, resources, poses = list[AccuracyWork](), list[ResourceWork](), list[PoseWork]()
     if only != "resources":
         own = [trial for trial in trials if trial.machine is context.machines[0]]
         accuracy = list(filter(None, map(planner.matching, own)))
@@ -78,14 +99,21 @@ def plan(trials: Sequence[Trial], context: RunContext) -> Plan:
         for trial in (trial for trial in trials if trial.pairs is None):
             together[trial.machine, trial.configuration].append(trial)
         resources = list(filter(None, map(planner.measuring, together.values())))
-    planner.check(has_work=bool(accuracy or resources))
-    return Plan(context, matchers, accuracy, resources, planner.guessed, planner.free_gib)
+        poses = list(planner.timing_poses(trials, {origin.slot for work in resources for origin in work.origins}))
+    planner.check(has_work=bool(accuracy or resources or poses))
+    return Plan(context, matchers, accuracy, resources, poses, planner.guessed, planner.free_gib)
 
 
 def blank_scores(task: Task, origin: Origin, estimator: Estimator) -> Scores:
     return Scores(
         origin=origin, estimator=estimator, estimator_version=estimator.version, reference_digest=task.reference.digest
     )
+
+
+def timed_pairs(task: Task, row: Resources) -> list[int]:
+    """The resource pairs, and then those of the 95th percentile if the row has it."""
+    tail = row.measurement.tail
+    return [*task.resource_pairs, *(task.tail_pairs if tail and tail.digest == task.tail_digest else ())]
 
 
 class _Planner:
@@ -95,6 +123,10 @@ class _Planner:
         known = context.results.matchers | {name: matcher.info for name, matcher in matchers.by_name.items()}
         self.results = replace(context.results.without(matchers.changed | matchers.edited), matchers=known, edited={})
         self.scores = {(unit.origin.slot, unit.estimator): unit for unit in self.results.scores}
+        self.scored_by: dict[tuple[str, Configuration], list[Estimator]] = defaultdict(list)
+        for slot, estimator in self.scores:
+            self.scored_by[slot.task, slot.configuration].append(estimator)
+        self.installed = installed_estimators()
         self.resources = {unit.origin.slot: unit for unit in self.results.resources}
         self.stored = {unit.key: unit for unit in (*self.results.stored_scores, *self.results.stored_resources)}
         self.free_gib = {machine: machine.free_gib() for machine in context.machines}
@@ -124,18 +156,15 @@ class _Planner:
     def scoring(self, covered: set[Slot]) -> Iterator[AccuracyWork]:
         """Stored matches of any platform and matcher that lack scores under these estimators or these poses."""
         sweep, known, tasks = self.sweep, self.results.matchers, self.context.tasks
-        names = {*self.matchers.by_name, *(sweep.matchers or ())} if sweep.matchers or sweep.set else known
 
         def wanted(stored: Matches) -> bool:
             origin = stored.origin
             return (
-                origin.task in tasks
+                self._is_in_sweep(origin)
                 and origin.slot not in covered
                 and origin.pairs_digest == tasks[origin.task].pairs_digest
-                and origin.matcher in names
+                and origin.matcher in known
                 and origin.matcher_identity == known[origin.matcher].identity
-                and origin.resolution in (sweep.resolutions or [origin.resolution])
-                and origin.precision in ("native", *(sweep.precisions or [origin.precision]))
             )
 
         def is_scored(stored: Matches, estimator: Estimator) -> bool:
@@ -166,8 +195,63 @@ class _Planner:
             return None
         sensors = machine.platform.sensors
         energy = any("not measured" not in sensors[label] for label in sensors if label.endswith("energy"))
-        expected_s = expected_seconds(self.sweep.protocol, len(origins), self._call_s(trials[0]), energy)
-        return ResourceWork(machine, trials[0].matcher, origins, expected_s)
+        with_tail = {origin.task for origin in origins if self._has_tail(self.context.tasks[origin.task])}
+        call_s, tail_pairs = self._call_s(trials[0]), TAIL_PAIRS * len(with_tail)
+        expected_s = expected_seconds(self.sweep.protocol, len(origins), call_s, energy, tail_pairs)
+        # Every estimator, since these rows may be merged with accuracy that was measured elsewhere.
+        wanted = [each for origin in origins for each in self._estimators(origin)]
+        estimators = tuple(dict.fromkeys([*wanted, *map(Estimator, installed_estimators())]))
+        return ResourceWork(machine, trials[0].matcher, origins, with_tail, estimators, expected_s)
+
+    def timing_poses(self, trials: Sequence[Trial], covered: set[Slot]) -> Iterator[PoseWork]:
+        """Rows of these machines that lack the time of an estimator."""
+        machines = {machine.platform.identity: machine for machine in self.context.machines}
+        matchers = {trial.origin(trial.task.resource_digest).slot: trial.matcher for trial in trials}
+        matches = {
+            (unit.origin.task, unit.origin.configuration, unit.origin.matcher_identity, unit.origin.pairs_digest): unit
+            for unit in self.results.matches.values()
+            if unit.file and unit.whole
+        }
+        for slot, row in self.resources.items():
+            origin, machine = row.origin, machines.get(row.origin.platform_identity)
+            if not (machine and row.status == "ok" and slot not in covered and self._is_in_sweep(origin)):
+                continue
+            task, times = self.context.tasks[origin.task], row.measurement.pose_times
+            untimed = tuple(
+                estimator
+                for estimator in self._estimators(origin)
+                if estimator.label not in row.measurement.estimator_ms
+                if not (known := times.get(estimator.label)) or known.disturbed or known.version != estimator.version
+            )
+            if not untimed or not isinstance(task.reference, Reference):
+                continue
+            stored = matches.get((origin.task, origin.configuration, origin.matcher_identity, task.pairs_digest))
+            if stored and self._intact(stored):
+                yield PoseWork(machine, row, untimed, stored)
+            elif slot in matchers and self._has_images(task, views_in(task, timed_pairs(task, row))):
+                yield PoseWork(machine, row, untimed, matchers[slot])
+
+    def _estimators(self, origin: Origin) -> list[Estimator]:
+        """The sweep's, and those that have scored this configuration and are installed here."""
+        scored = self.scored_by.get((origin.task, origin.configuration), ())
+        return [each for each in dict.fromkeys((*self.sweep.estimators, *scored)) if each.name in self.installed]
+
+    def _has_tail(self, task: Task) -> bool:
+        paths, views = self.context.images[task.name], views_in(task, task.tail_pairs)
+        if not views or not all((path := paths[view]) and path.is_file() for view in views):
+            return False
+        self.needed_views[task.name] |= views
+        return True
+
+    def _is_in_sweep(self, origin: Origin) -> bool:
+        sweep = self.sweep
+        named = origin.matcher in self.matchers.by_name or origin.matcher in (sweep.matchers or ())
+        return (
+            origin.task in self.context.tasks
+            and (named or not (sweep.matchers or sweep.set))
+            and origin.resolution in (sweep.resolutions or [origin.resolution])
+            and origin.precision in ("native", *(sweep.precisions or [origin.precision]))
+        )
 
     def check(self, has_work: bool) -> None:
         for name, task in self.context.tasks.items():

@@ -22,7 +22,10 @@ class Joined(NamedTuple):
 
 
 def join(results: Results, estimators: Sequence[str]) -> dict[tuple[str, str, str], list[Joined]]:
-    """Every configuration of a task, for each task, platform and estimator. A platform's own accuracy is preferred."""
+    """For each task, platform and estimator, the configurations that it scored. A platform's own accuracy is preferred.
+
+    A configuration that has only been timed is listed under the first estimator.
+    """
     configurations: dict[str, set[Configuration]] = defaultdict(set)
     for unit in results.rows:
         configurations[unit.origin.task].add(unit.origin.configuration)
@@ -30,11 +33,13 @@ def join(results: Results, estimators: Sequence[str]) -> dict[tuple[str, str, st
     for index, unit in enumerate(results.scores):
         scored[unit.origin.task, unit.origin.configuration, unit.estimator.label][unit.origin.platform] = index
     timed = {tuple(unit.origin.slot): index for index, unit in enumerate(results.resources)}
+    any_scores = {key[:2] for key in scored}
     platforms = [platform.name for platform in platforms_by_coverage(results)]
     return {
         (task, platform, estimator): [
             Joined(c, *_joined(results, platform, scored[task, c, estimator], timed.get((task, c, platform))))
             for c in sorted(configurations[task])
+            if scored[task, c, estimator] or (estimator == estimators[0] and (task, c) not in any_scores)
         ]
         for task, platform, estimator in product(results.tasks, platforms, estimators)
     }

@@ -135,7 +135,10 @@ def _take(union: _Union, results: Results, unit: Scores | Resources) -> Study | 
             return rival_holder if wanted and unit.status == "ok" else None
         if (not displaces(rival, matches) or (matches.file and matches.whole > rival.whole)) if rival else wanted:
             union.matches[key] = matches, study
-    if wanted:
+    if isinstance(held, Resources) and isinstance(unit, Resources) and _figures(held) == _figures(unit):
+        if (fuller := held.with_pose_times(unit.measurement.pose_times, replace=False)) != held:
+            union.rows[_row(unit)] = fuller, study
+    elif wanted:
         union.rows[_row(unit)] = unit, study
     return None
 
@@ -153,7 +156,7 @@ def _agreed(held: dict[str, tuple[N, Study]], record: N, study: Study) -> tuple[
 
 def _figures(unit: Unit) -> object:
     if isinstance(unit, Resources):
-        return unit.status, unit.measurement
+        return unit.status, unit.measurement.model_copy(update={"pose_times": {}})  # more may be timed later
     return unit.model_dump(include={"status", *Scores.COLUMNS})
 
 
@@ -179,7 +182,7 @@ def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: St
         if study is not target or copied != matches:
             target.put(copied)
     for unit, study in union.rows.values():
-        if study is not target:
+        if study is not target or isinstance(unit, Resources):  # it may have gained the times of more estimators
             target.put(unit)
     for shown in load_results(target).rows:  # a newer row that lost by --prefer-first would hide the chosen one
         chosen, _ = union.rows.get(_row(shown), (shown, target))

@@ -33,7 +33,7 @@ def reduced_copy(
         copy.put(task.model_copy(update={"private": task.name in private}).published(with_names=kind == "bundle"))
         if task.name in private:
             continue
-        pairs: Iterable[int] = task.resource_pairs
+        pairs: Iterable[int] = {*task.resource_pairs, *task.tail_pairs}
         if kind == "export":
             card = preview_pair(task, [unit for unit in results.scores if unit.origin.task == task.name])
             # A rendered task goes whole, so that anyone can run on it: another machine may render other bytes.

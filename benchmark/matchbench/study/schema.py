@@ -12,7 +12,7 @@ from matchbench.geometry.estimators import Estimator
 from matchbench.records.base import Amount, Count, Name, Record, Sha256, Status
 from matchbench.records.configuration import Configuration
 from matchbench.records.matcher import Observed
-from matchbench.records.measurement import Measurement, ProtocolName
+from matchbench.records.measurement import Measurement, PoseTimes, ProtocolName
 
 FORMAT = 1
 NOTABLE_DROPPED = 0.1  # share of all correspondences
@@ -163,3 +163,11 @@ class Resources(Unit):
     @property
     def disturbed(self) -> bool:
         return self.measurement.figures.disturbed
+
+    def with_pose_times(self, more: dict[str, PoseTimes], replace: bool) -> Self:
+        """Undisturbed times stay, unless `replace` is set and the others are undisturbed too."""
+        times = dict(self.measurement.pose_times)
+        for label, new in more.items():
+            if label not in times or times[label].disturbed >= new.disturbed + (not replace):
+                times[label] = new
+        return self.model_copy(update={"measurement": self.measurement.model_copy(update={"pose_times": times})})

@@ -1,10 +1,11 @@
 """How sure an AUC is, and which configurations are shown to be worse than which: a seeded, paired bootstrap."""
 
+from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr, stdtrit
 
 from matchbench.geometry.arrays import Floats
 
@@ -34,6 +35,14 @@ def shares(errors: Floats, angle: float) -> Floats:
     return 100 * share
 
 
+def intervals(errors: Floats, angles: Sequence[float]) -> Floats:
+    """Low and high x angles x configurations: each AUC's own interval, in percent."""
+    share = np.vstack([shares(errors, angle) for angle in angles])
+    if errors.shape[1] < MIN_PAIRS:
+        return np.repeat([0.0, 100.0], len(share)).reshape(2, len(angles), -1)
+    return _interval(_resampled_means(share)).reshape(2, len(angles), -1)
+
+
 def compare(errors: Floats, angle: float) -> Comparison:
     """`errors` are configurations x pairs, in degrees.
 
@@ -41,12 +50,14 @@ def compare(errors: Floats, angle: float) -> Comparison:
     compared, against the largest standardised gap that a resample gives to any two. Gaps that are shown to be real
     leave that contest, and the others are tried again (Romano and Wolf's step-down).
     """
+    from scipy.special import ndtri, stdtr  # slow to import, and a run does not need it
+
     share = shares(errors, angle)
     pairs, auc = share.shape[1], share.mean(1)
     if pairs < MIN_PAIRS:
         return Comparison(np.zeros_like(auc), np.full_like(auc, 100), np.zeros((len(auc), len(auc)), bool))
     resampled = _resampled_means(share)
-    low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1)
+    low, high = _interval(resampled)
 
     spread = _standard_errors(share)
     gaps = (auc[:, None] - auc) / spread
@@ -60,15 +71,21 @@ def compare(errors: Floats, angle: float) -> Comparison:
     return Comparison(low, high, (gaps > 0) & (evidence > critical))
 
 
-def margins(errors: Floats, angle: float) -> Floats:
+def margins(errors: Floats, angle: float, level: float = LEVEL) -> Floats:
     """[i, j]: half the width of Student's interval for the paired difference in AUC, in points."""
+    from scipy.special import stdtrit
+
     pairs = errors.shape[1]
     if pairs < MIN_PAIRS:
         return np.full((len(errors), len(errors)), 200.0)  # any difference at all
     half: Floats = (
-        stdtrit(pairs - 1, (1 + LEVEL) / 2) * _standard_errors(shares(errors, angle)) / np.sqrt(1 - 1 / pairs)
+        stdtrit(pairs - 1, (1 + level) / 2) * _standard_errors(shares(errors, angle)) / np.sqrt(1 - 1 / pairs)
     )
     return half
+
+
+def _interval(resampled: Floats) -> Floats:
+    return np.asarray(np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1))
 
 
 def _standard_errors(share: Floats) -> Floats:
@@ -88,7 +105,7 @@ def _critical_gap(moved: Floats, spread: Floats, undecided: NDArray[np.bool_]) -
         others = np.flatnonzero(undecided[i, :i])
         chance = np.abs(moved[others] - moved[i]) / spread[i, others, None].astype(np.float32)
         largest = np.maximum(largest, chance.max(0, initial=0))
-    return float(max(np.quantile(largest, LEVEL), ndtri((1 + LEVEL) / 2)))
+    return max(float(np.quantile(largest, LEVEL)), NormalDist().inv_cdf((1 + LEVEL) / 2))
 
 
 def _resampled_means(share: Floats) -> Floats:

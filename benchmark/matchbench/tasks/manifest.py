@@ -16,6 +16,7 @@ from matchbench.records.base import Name, Record, Sha256
 
 MAX_PAIRS = 100_000
 RESOURCE_PAIRS = 4
+TAIL_PAIRS = 20
 Bayer = Literal["BGGR", "RGGB", "GBRG", "GRBG"]
 Pose = Annotated[tuple[FiniteFloat, ...], Field(min_length=12, max_length=12)]  # T_0to1, 3 x 4, row by row
 
@@ -122,6 +123,17 @@ class Task(Record):
     @property
     def resource_views(self) -> set[View]:
         return {view for pair in self.resource_pairs for view in self.views_of(pair)}
+
+    @cached_property
+    def tail_pairs(self) -> list[int]:
+        """Different pairs, evenly spaced, over which the 95th percentile is taken. Empty if there are too few."""
+        distinct = sorted({(pair.view0, pair.view1): index for index, pair in enumerate(self.pairs)}.values())
+        count = TAIL_PAIRS if len(distinct) >= TAIL_PAIRS else 0
+        return [distinct[(2 * part + 1) * len(distinct) // (2 * count)] for part in range(count)]
+
+    @cached_property
+    def tail_digest(self) -> str:
+        return self._digest_of(self.tail_pairs)
 
     @cached_property
     def pairs_digest(self) -> str:

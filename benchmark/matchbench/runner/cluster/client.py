@@ -10,9 +10,11 @@ from typing import TypeVar
 from matchbench.errors import UserError
 from matchbench.matchers.catalogue import needs_worker
 from matchbench.matchers.interface import ResolvedMatcher
+from matchbench.records.measurement import PoseTimes
 from matchbench.runner.machines import Lane, LaneLost, LocalMachine, Machine
 from matchbench.runner.matching import Matched, MatchJob
 from matchbench.runner.resources import ResourceJob, ResourceOutcome
+from matchbench.runner.resources.poses import PoseJob
 from matchbench.runner.sweep import Sweep
 
 try:
@@ -150,9 +152,12 @@ class _Platform:
         return [_RemoteLane(node, self._files_by_name) for node in self._nodes for _ in range(node.threads)]
 
     def measure(self, job: ResourceJob, notify: Callable[[str], None]) -> list[ResourceOutcome]:
-        paths = {path for pairs in job.tasks.values() for pair in pairs for path in (pair.image0, pair.image1)}
+        paths = {path for pair in job.all_pairs for path in (pair.image0, pair.image1)}
         pictures = {path: path.read_bytes() for path in paths}
         return next(self._on_each(remote.measure, self._files_by_name[job.matcher.info.name], pictures, job))
+
+    def time_poses(self, jobs: list[PoseJob], notify: Callable[[str], None]) -> list[dict[str, PoseTimes]]:
+        return next(self._on_each(remote.time_poses, jobs))
 
     def _on_each(self, function: Callable[..., T], *arguments: object) -> Iterator[T]:
         """Calls one worker after another, and forgets those that are lost."""

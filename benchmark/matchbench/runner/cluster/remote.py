@@ -16,10 +16,12 @@ from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.meters.cpu import confined
 from matchbench.meters.lock import machine_lock
 from matchbench.records.matcher import MatcherInfo
+from matchbench.records.measurement import PoseTimes
 from matchbench.records.platform import Platform
 from matchbench.runner.machines import LocalMachine
 from matchbench.runner.matching import Matched, MatchJob, PairFiles
 from matchbench.runner.resources import ResourceJob, ResourceOutcome, ResourcePair
+from matchbench.runner.resources.poses import PoseJob
 from matchbench.runner.sweep import Sweep
 from matchbench.workers.failures import WorkerFailure
 
@@ -105,11 +107,16 @@ def match(
 
 def measure(sweep: Sweep, code: MatcherFiles, pictures: dict[Path, bytes], job: ResourceJob) -> list[ResourceOutcome]:
     with _unpacked(sweep, [code], pictures, [job.matcher]) as (machine, [matcher], here):
-        tasks = {
-            name: [ResourcePair(here[pair.image0], here[pair.image1], pair.geometry) for pair in pairs]
-            for name, pairs in job.tasks.items()
-        }
-        return machine.measure(replace(job, matcher=matcher, tasks=tasks), lambda message: None)
+        tasks, tails = (
+            {name: [ResourcePair(here[pair.image0], here[pair.image1]) for pair in pairs] for name, pairs in by.items()}
+            for by in (job.tasks, job.tails)
+        )
+        return machine.measure(replace(job, matcher=matcher, tasks=tasks, tails=tails), lambda message: None)
+
+
+def time_poses(sweep: Sweep, jobs: list[PoseJob]) -> list[dict[str, PoseTimes]]:
+    with confined(sweep.cores):
+        return LocalMachine(sweep).time_poses(jobs, lambda message: None)
 
 
 @contextmanager

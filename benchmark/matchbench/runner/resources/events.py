@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+from matchbench.geometry.arrays import Floats
 from matchbench.records.inputs import OpenedFiles
 from matchbench.records.matcher import Observed
 
@@ -59,10 +60,10 @@ class WindowEnded(NamedTuple):
     calls: int
 
 
-class EstimatorTimed(NamedTuple):
+class TaskEnded(NamedTuple):
     task: str
-    label: str
-    ms: float
+    points: list[Floats]  # of each resource pair, and then of each pair of the tail
+    tail_ms: tuple[float, ...]
 
 
 Event: TypeAlias = (
@@ -76,5 +77,5 @@ Event: TypeAlias = (
     | Audited
     | EnergyStarted
     | WindowEnded
-    | EstimatorTimed
+    | TaskEnded
 )

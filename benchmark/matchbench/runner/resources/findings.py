@@ -35,7 +35,7 @@ class Findings:
         self.too_slow: dict[str, list[float]] = {}
         self.readings: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
         self.observed: dict[str, Observed] = {}
-        self.estimator_ms: dict[str, dict[str, float]] = defaultdict(dict)
+        self.ended: dict[str, events.TaskEnded] = {}
         self.opened: OpenedFiles = {}
         self.used_gpu = False
         self.threads: int | None = None
@@ -88,8 +88,8 @@ class Findings:
                 self._sampler.mark()
                 self._windows.append(event)
                 self.watch.check_clocks()
-            case events.EstimatorTimed(task, label, ms):
-                self.estimator_ms[task][label] = ms
+            case events.TaskEnded(task):
+                self.ended[task] = event
 
     def _finish_energy(self) -> None:
         if not self._sampler:
@@ -132,9 +132,10 @@ def _measured(task: str, findings: Findings) -> ResourceOutcome:
         **_memory(pairs, findings, observed.device),
         **_energy(pairs, findings, observed.device),
     )
-    estimator_ms = findings.estimator_ms[task]
-    measurement = Measurement(figures=figures, procedure=job.procedure, estimator_ms=estimator_ms, pairs=pairs)
-    return ResourceOutcome(task, measurement, observed, opened=findings.opened)
+    frame_ms = median(median(pair.frame_calls_ms or pair.calls_ms) for pair in pairs)
+    measurement = Measurement(figures=figures, procedure=job.procedure, frame_match_ms=frame_ms, pairs=pairs)
+    _, points, tail_ms = findings.ended[task]
+    return ResourceOutcome(task, measurement, observed, opened=findings.opened, points=points, tail_ms=tail_ms)
 
 
 def _memory(pairs: tuple[PairReadings, ...], findings: Findings, device: str) -> dict[str, Any]:

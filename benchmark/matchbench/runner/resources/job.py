@@ -1,9 +1,10 @@
 """What a resource run is given and returns, and the two protocols."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from matchbench.geometry.scoring import PairGeometry
+from matchbench.geometry.arrays import Floats
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.base import Status
 from matchbench.records.inputs import OpenedFiles
@@ -20,7 +21,6 @@ ESTIMATE_S = 0.1  # of one pose
 class ResourcePair:
     image0: Path  # a .npy file, already resized: H x W x 3 uint8
     image1: Path
-    geometry: PairGeometry | None  # at the evaluation resolution
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class ResourceJob:
     tasks: dict[str, list[ResourcePair]]
     max_ms: float | None
     timeout_s: float
+    tails: dict[str, list[ResourcePair]] = field(default_factory=dict)  # more pairs of a task, for the 95th percentile
+
+    @property
+    def all_pairs(self) -> list[ResourcePair]:
+        return [pair for pairs in (*self.tasks.values(), *self.tails.values()) for pair in pairs]
 
     @property
     def procedure(self) -> Procedure:
@@ -45,6 +50,8 @@ class ResourceOutcome:
     observed: Observed | None = None
     failure: WorkerFailure | None = None
     opened: OpenedFiles = field(default_factory=dict)  # by a user's matcher
+    points: Sequence[Floats] = ()  # of each resource pair, and then of each pair of the tail
+    tail_ms: tuple[float, ...] = ()
 
     @property
     def status(self) -> Status:
@@ -82,12 +89,15 @@ def procedure(protocol: ProtocolName, pairs: int) -> Procedure:
     )
 
 
-def expected_seconds(protocol: ProtocolName, tasks: int, call_s: float, energy: bool) -> float:
+def expected_seconds(protocol: ProtocolName, tasks: int, call_s: float, energy: bool, tail_pairs: int = 0) -> float:
     """For one configuration whose calls take `call_s`, apart from loading its network."""
     pairs = tasks * PAIRS_PER_TASK
     steps = procedure(protocol, pairs)
     start_s = PROCESS_START_S + steps.idle_s + steps.warmup_calls * call_s
-    total_s = start_s + (pairs * steps.timed_calls + 1) * call_s + pairs * ESTIMATE_S
+    total_s = (
+        start_s + (1.5 * pairs * steps.timed_calls + 1) * call_s + tail_pairs * call_s
+    )  # a frame is about half a call
+    total_s += PROCESS_START_S + (pairs * steps.timed_calls + tail_pairs) * ESTIMATE_S
     if protocol == "full":
         total_s += start_s + pairs * call_s
     if energy and steps.energy_min_calls:

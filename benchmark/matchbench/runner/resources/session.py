@@ -3,14 +3,12 @@
 import sys
 import time
 from collections.abc import Generator, Iterator
-from statistics import median
 from typing import Any
 
 import numpy as np
 import psutil
 
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.estimators import Estimator, estimate_pose, installed_estimators
 from matchbench.matchers.opened_files import watch_opened_files
 from matchbench.meters import cpu, cuda
 from matchbench.meters.gpu_memory import GpuMemory
@@ -36,14 +34,14 @@ def run_session(job: ResourceJob, goals: Goals) -> Iterator[Event]:
         return
     yield from session.measure_pairs()
     if goals.runtime:
+        other_cores = max(others.cores(), since_idle.cores())
+        yield from session.time_frames_and_tails()
         yield events.TimingEnded(session.contexts.used, _thread_count(), session.opened_files())
-        yield events.OtherLoad(max(others.cores(), since_idle.cores()))
+        yield events.OtherLoad(max(other_cores, others.cores()))
     if session.gpu_memory:
         session.gpu_memory.stop()
     if goals.audit and (device := (yield from session.observe())) in goals.energy:
         yield from session.repeat_pairs(device)
-    if goals.runtime:
-        yield from session.time_estimators()
 
 
 class Session:
@@ -63,7 +61,7 @@ class Session:
         self._points: dict[tuple[str, int], Floats] = {}
 
     def opened_files(self) -> OpenedFiles:
-        pictures = {str(path.absolute()) for *_, pair in self._pairs() for path in (pair.image0, pair.image1)}
+        pictures = {str(path.absolute()) for pair in self.job.all_pairs for path in (pair.image0, pair.image1)}
         return {path: first for path, first in self._opened.items() if path not in pictures}
 
     def idle(self) -> Iterator[Event]:
@@ -152,16 +150,28 @@ class Session:
             yield events.WindowEnded(task, index, start_s, time.monotonic(), calls)
         yield events.OtherLoad(others.cores())
 
-    def time_estimators(self) -> Iterator[Event]:
-        for estimator in map(Estimator, installed_estimators()):
-            estimate_pose(np.eye(5, 2).cumsum(0).cumsum(0), np.eye(5, 2), 1, estimator.name)  # loads its library
-            for task, pairs in self.job.tasks.items():
-                posed = [(pair.geometry, self._points[task, i]) for i, pair in enumerate(pairs) if pair.geometry]
-                posed = posed[::2] if self.job.protocol == "quick" else posed
-                if times_ms := [
-                    timed(geometry.score, lambda: None, points, estimator)[1] for geometry, points in posed
-                ]:
-                    yield events.EstimatorTimed(task, estimator.label, median(times_ms))
+    def time_frames_and_tails(self) -> Iterator[Event]:
+        """After the protocol's own calls, so that these change none of its figures."""
+        found: list[Event] = []
+        for task, pairs in self.job.tasks.items():
+            for index, pair in enumerate(pairs if self.job.matcher.sparse else ()):
+                yield from self._turn_to(task, pair)
+                calls_ms = []
+                for _ in range(self.steps.timed_calls):
+                    image0, image1 = self._images.load(pair)
+                    self.loaded.seed(0)
+                    known = self.loaded.matcher.extract(image0), image0.shape  # anew, since matching may change it
+                    calls_ms.append(timed(self.loaded.match_frame, self.contexts.synchronise, *known, image1)[1])
+                    yield from self._heartbeat()
+                found.append(events.PairMeasured(task, index, {"frame_calls_ms": calls_ms}))
+            points, tail_ms = [self._points[task, index] for index in range(len(pairs))], []
+            for pair in self.job.tails.get(task, ()):
+                yield from self._turn_to(task, pair)
+                correspondences, ms = yield from self._call(pair)
+                points.append(correspondences)
+                tail_ms.append(ms)
+            found.append(events.TaskEnded(task, points, tuple(tail_ms)))
+        yield from found
 
     def _first_calls(self, task: str, least: int) -> Generator[Event, None, bool]:
         """Whether the task is far slower than --max-ms. One call that is not settles the question."""

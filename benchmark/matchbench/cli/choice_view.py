@@ -1,0 +1,99 @@
+"""Shows a selection in the terminal: a sentence, and a short table."""
+
+import math
+
+from matchbench.cli.formatting import counted
+from matchbench.cli.tables import console, table
+from matchbench.records.configuration import Configuration
+from matchbench.study.selection import Choice, Row
+from matchbench.study.statistics import WORKING_AUC
+
+COSTS = {  # a heading, and words with a place for the figure
+    "total_ms": ("To a pose, ms", "{} ms to a pose"),
+    "runtime_ms": ("Matching, ms", "{} ms for matching"),
+    "frame_ms": ("A frame, ms", "{} ms a frame"),
+    "p95_ms": ("95%, ms", "{} ms at the 95th percentile"),
+    "memory_gib": ("GiB", "{} GiB"),
+    "total_memory_gib": ("Total GiB", "{} GiB in total"),
+    "energy_j": ("J", "{} J"),
+}
+ALWAYS_SHOWN = ("total_ms", "runtime_ms", "memory_gib", "energy_j")
+
+
+def show_choice(choice: Choice, most_rows: int) -> None:
+    """The table has the first rows that fit, and the best of every matcher that would otherwise be missing."""
+    terminal = console()
+    over = f", by the {choice.rank_by} AUC" * (len(choice.tasks) > 1)
+    terminal.print(f"{', '.join(choice.tasks)} on {choice.platform}{over}", style="bold", soft_wrap=True)
+    terminal.print(" ".join(_answer(choice)), soft_wrap=True)
+    leaders = {row["family"]: index for index, row in reversed(list(enumerate(choice.fits)))}.values()
+    shown = [(index + 1, row) for index, row in enumerate(choice.fits) if index < most_rows or index in leaders]
+    if not shown:
+        return
+    costs = [cost for cost in COSTS if cost in ALWAYS_SHOWN or cost in choice.limits.by_cost()]
+    headers = ["#>", "Matcher", "Pixels>", "Precision", "Estimator", f"AUC@{choice.angle}>", "95%>"]
+    cells = [[str(rank), *_cells(row, costs), _note(row, choice)] for rank, row in shown]
+    terminal.print(table([*headers, *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
+    if len(shown) < len(choice.fits):
+        terminal.print(f"{counted(len(choice.fits) - len(shown), 'other row')} not shown.", style="dim")
+
+
+def _answer(choice: Choice) -> list[str]:
+    limited = choice.limits.by_cost()
+    if not choice.fits and not choice.excluded:
+        return [f"Nothing has a result for {'all these tasks' if len(choice.tasks) > 1 else 'this task'} here."]
+    sentences = []
+    best, reference = choice.best, choice.best_reference
+    if not choice.fits:
+        known = [row for row in choice.excluded if all(row[cost] is not None for cost in limited)]
+        nearest = min(known, key=lambda row: max(row[c] / (most or 1e-9) for c, most in limited.items()), default=None)
+        if nearest is None:
+            return ["Nothing fits, since what these limits are on was not measured here."]
+        sentences.append(f"Nothing fits these limits. The nearest is {_described(nearest, [*limited])}.")
+    elif choice.fits[0]["auc"] is None:
+        sentences.append("Accuracy is not measured for what fits, so there is no best.")
+    elif not best or best["auc"] < WORKING_AUC:
+        sentences.append(f"Nothing{' that fits' * bool(limited)} really works: no AUC reaches {WORKING_AUC}.")
+    else:
+        time = "runtime_ms" if best["total_ms"] is None else "total_ms"
+        sentences.append(f"The most accurate{' that fits' * bool(limited)} is {_described(best, [time, *limited])}.")
+        if reference and reference is not best:
+            gain = best["auc"] - reference["auc"]
+            sentences.append(f"That is {gain:.1f} points above the best reference row, {_name(reference)}.")
+    for row in choice.excluded:
+        if (row["auc"] or 0) > (best["auc"] if best else 0):
+            if any(row[cost] is None for cost in choice.limits.missed(row)) and row["runtime_ms"] is not None:
+                sentences.append(f"{_name(row)} is more accurate, and lacks a figure on which you set a limit.")
+            elif row["disturbed"]:
+                sentences.append(f"{_name(row)} is more accurate, and misses a limit on a disturbed figure.")
+            else:
+                continue
+            break
+    return sentences
+
+
+def _name(row: Row) -> str:
+    return f"{Configuration(*(row[key] for key in Configuration._fields))} with {row['estimator']}"
+
+
+def _described(row: Row, costs: list[str]) -> str:
+    figures = [COSTS[cost][1].format(_rounded_up(row[cost])) for cost in dict.fromkeys(costs) if row[cost] is not None]
+    return f"{_name(row)}: {', '.join([f'AUC {auc:.1f}' for auc in [row['auc']] if auc is not None] + figures)}"
+
+
+def _cells(row: Row, costs: list[str]) -> list[str]:
+    auc = "" if row["auc"] is None else f"{row['auc']:.1f}"
+    interval = "" if row["auc_low"] is None else f"{row['auc_low']:.0f}-{row['auc_high']:.0f}"
+    names = [str(row[key]) for key in (*Configuration._fields, "estimator")]
+    return [*names, auc, interval, *("" if row[cost] is None else _rounded_up(row[cost]) for cost in costs)]
+
+
+def _note(row: Row, choice: Choice) -> str:
+    notes = ["quick"] * row["quick"] + ["disturbed" if row["disturbed"] else "warning"] * bool(row["warnings"])
+    return ", ".join(notes + [f"AUC from {name}" for name in row["accuracy_platforms"] if name != choice.platform])
+
+
+def _rounded_up(value: float) -> str:
+    """To three digits, so that a row meets the limit that it shows."""
+    places = max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0
+    return f"{math.ceil(value * 10**places - 1e-9) / 10**places:.{places}f}"
