@@ -1,5 +1,7 @@
 """The frames of a video, by their own time stamps. Only those that a task needs are decoded."""
 
+import math
+import os
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,7 @@ from matchbench.tasks.text import require_few, require_file
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".flv", ".h264", ".h265")
 ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # EXIF's for so many degrees anticlockwise
 MAX_BYTES = 2**42
+MAX_THREADS, STRETCHES = 8, 4  # stretches for each thread, so that all end at about the same time
 
 
 def is_video(path: Path) -> bool:
@@ -56,19 +59,21 @@ class Video:
         self.times_s = np.array(stamps, float) * time_base.numerator / time_base.denominator
 
     def save(self, names: Collection[str], folder: Path) -> None:
-        """Encodes one image while it decodes the next."""
-        with ThreadPoolExecutor(1) as writer:
-            written = writer.submit(lambda: None)
-            for name, frame in self._frames(names):
-                pixels = _pixels(frame)
-                written.result()
-                written = writer.submit(write_image, folder / name, pixels, ORIENTATIONS.get(frame.rotation % 360))
-            written.result()
+        """Each thread decodes a stretch of its own: FFmpeg's threads would run past every frame that is sought."""
+        ordered, threads = sorted(names, key=self._stamps.__getitem__), min(MAX_THREADS, os.cpu_count() or 1)
+        size = max(1, math.ceil(len(ordered) / (STRETCHES * threads)))
+
+        def write(start: int) -> None:
+            for name, frame in self._frames(ordered[start : start + size]):
+                write_image(folder / name, _pixels(frame), ORIENTATIONS.get(frame.rotation % 360))
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(write, range(0, len(ordered), size)))
 
     def _frames(self, names: Collection[str]) -> Iterator[tuple[str, Any]]:
         wanted = {self._stamps[name]: name for name in names}
         with self._opened() as stream:
-            stream.thread_type = "AUTO"
+            stream.thread_count = 1
             frames: Iterator[Any] = iter(())
             reached = None
             for stamp in sorted(wanted):
