@@ -105,6 +105,11 @@ def test_submitting_to_the_published_study(tmp_path, follow):
         assert after[after.platform != "My board"].reset_index(drop=True).equals(published)
 
 
+def test_choosing_and_comparing(tmp_path, follow):
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    follow("docs/choosing.md")
+
+
 def test_build_py_makes_the_published_site(tmp_path):
     subprocess.run([sys.executable, ROOT / "build.py", "-o", tmp_path / "site"], check=True)
     assert verify(ROOT / "data")[1] == verify(tmp_path / "site")[1] == []

@@ -1,0 +1,104 @@
+"""`choose` against pandas, and `compare` as a gate."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from made_up import Maker
+from matchbench import Limits, UserError, choose, compare
+from matchbench.records.measurement import PairReadings
+from matchbench.study.selection import select
+from studies import cli, table
+
+DATA = Path(__file__).parents[2] / "data"
+KEY = ["matcher", "resolution", "precision", "estimator"]
+
+
+def test_the_configurations_table_has_the_other_tables_figures():
+    rows = table(DATA, "configurations").merge(table(DATA, "accuracy"), on=["task", *KEY], suffixes=("", "_"))
+    rows = rows.merge(table(DATA, "resources"), on=["task", *KEY[:3]], suffixes=("", "__"))
+    assert len(rows) == len(table(DATA, "accuracy"))
+    assert rows.auc_10.tolist() == rows.auc_10_.tolist() and rows.runtime_ms.tolist() == rows.runtime_ms__.tolist()
+    assert (rows.total_ms > rows.runtime_ms).all()
+
+
+def test_the_selection_agrees_with_pandas_on_seeded_views():
+    rows, random, winners = table(DATA, "configurations"), np.random.default_rng(0), set()
+    for _ in range(100):
+        tasks = random.choice(rows.task.unique(), random.integers(1, 4), replace=False).tolist()
+        rank_by, angle = random.choice(["worst", "mean"]), random.choice([5, 10, 20])
+        most_ms, most_gib = np.exp(random.uniform((2, -2.5), (7, 0.5)))
+        each = rows[rows.task.isin(tasks)].groupby(KEY)
+        auc = each[f"auc_{angle}"].agg("min" if rank_by == "worst" else "mean")
+        expected = auc[(each.total_ms.max() <= most_ms) & (each.memory_gib.max() <= most_gib)]
+        choice = select(rows, tasks, rows.platform[0], Limits(max_total_ms=most_ms, max_gib=most_gib), angle, rank_by)
+        assert {tuple(row[key] for key in KEY): row["auc"] for row in choice.fits} == pytest.approx(expected.to_dict())
+        if choice.best:
+            assert choice.best["auc"] == pytest.approx(expected.max())
+            winners.add(choice.best["matcher"])
+    assert len(winners) > 3
+
+
+def test_choose_prints_a_sentence_or_one_object_and_says_when_nothing_fits():
+    best = choose(DATA, "euroc_v1_01", Limits(max_total_ms=20)).best
+    arguments = "choose", DATA, "--task", "euroc_v1_01", "--max-total-ms"
+    assert best["total_ms"] <= 20 and json.loads(cli(*arguments, 20, "--json").stdout)["best"] == best
+    assert f"AUC {best['auc']:.1f}" in cli(*arguments, 20).stdout
+    nothing = cli(*arguments, 0, "--json")
+    assert (nothing.returncode, json.loads(nothing.stdout)) == (3, {"best": None, "fits": []})
+    assert not choose(DATA, "strecha", Limits(max_j=1e9)).fits  # energy was not measured
+    assert {row["estimator"] for row in choose(DATA, "strecha", reference=True).fits} == {"opencv"}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({}, "Name one or more tasks"), ({"tasks": "strech"}, "no task 'strech'")]
+)
+def test_choose_names_what_is_wrong(options, words):
+    with pytest.raises(UserError, match=words):
+        choose(DATA, **options)
+
+
+def version(root, skill, calls_ms, seed):
+    """A study of ten configurations of one matcher, on a task that is the same for all."""
+    make = Maker(root)
+    task, platform = make.task("street", pairs=60, size=(24, 24)), make.platform("desk")
+    make.random, matcher = np.random.default_rng(seed), make.matcher("mine", revision=str(seed))
+    for resolution in range(100, 110):
+        slot = matcher, resolution, "native", platform
+        make.scores(task, *slot, errors=make.errors(task, skill), keep="none")
+        unit = make.resources(task, *slot, runtime_ms=float(np.median(calls_ms)))
+        pairs = (PairReadings(calls_ms=calls_ms),) * 4
+        make.put(unit.model_copy(update={"measurement": unit.measurement.model_copy(update={"pairs": pairs})}))
+    return make.study.root
+
+
+def test_the_gate_trips_on_a_loss_and_not_on_noise(tmp_path):
+    old, limits = version(tmp_path / "old", 1, (10, 11, 15), 0), {"max_auc_drop": 1, "max_slowdown": 10}
+    noisy = compare(old, version(tmp_path / "noisy", 1, (11, 14, 15), 1), **limits)
+    assert noisy.passed and min(each.auc_change for each in noisy.differences) < -1
+    worse = compare(old, version(tmp_path / "worse", 0, (10, 11, 15), 2), **limits)
+    assert not worse.passed and all(each.lost > each.won and each.high < 0 for each in worse.differences)
+    slower = cli("compare", old, version(tmp_path / "slower", 1, (20, 22, 30), 0), "--max-slowdown", 10, "--json")
+    assert slower.returncode == 3
+    assert json.loads(slower.stdout)["differences"][0]["cost_change_percent"]["runtime_ms"] == 100
+
+
+def test_a_gate_with_nothing_to_judge_does_not_pass(tmp_path):
+    old, new = (version(tmp_path / name, 1, (1, 1, 1), 0) for name in ("old", "new"))
+    shutil.rmtree(new / "resources")
+    with pytest.raises(UserError, match="needs a row that was timed"):
+        compare(old, new, max_slowdown=10)
+
+
+def test_each_matcher_against_a_baseline():
+    found = pd.DataFrame(map(vars, compare(DATA, baseline="sift").differences))
+    auc = table(DATA, "accuracy").set_index(["task", "resolution", "estimator", "matcher"]).auc_10.unstack()
+    expected = auc.sub(auc.pop("sift"), axis=0).stack().to_dict()
+    assert found.set_index(["task", "resolution", "estimator", "matcher"]).auc_change.to_dict() == pytest.approx(
+        expected
+    )
+    assert "against sift" in cli("compare", DATA, "--baseline", "sift").stdout
