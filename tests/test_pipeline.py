@@ -1,6 +1,8 @@
 """`matchbench.load` gives what a study measured."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,3 +68,33 @@ def test_wrong_input_is_named_and_a_blank_image_gives_no_pose():
 def test_the_package_lists_its_functions():
     assert {"load", "run_sweep", "Sweep"} <= set(dir(matchbench))
     assert all(callable(getattr(matchbench, name)) for name in dir(matchbench))
+
+
+HOST = """
+import pickle, sys
+import matchbench, numpy as np
+count = lambda matcher: len(matchbench.load(matcher).match(*np.zeros((2, 9, 9), np.uint8))[0])
+assert count("a/mine.py:Mine") == 1
+import mine, state
+kept, mine.Mine.more = state.Kept(), 4
+assert count(mine.Mine) == 5
+assert count("b/mine.py:Mine") == 2
+assert sys.modules["state"] is state and pickle.dumps(kept)
+"""
+MINE = """
+import numpy as np, utils
+class Mine:
+    more = 0
+    def match(self, *images): return [np.ones((utils.COUNT + self.more, 2))] * 2
+"""
+
+
+def test_it_leaves_the_programs_modules_alone_and_runs_a_class_as_it_is(tmp_path):
+    for folder, count in (("a", 1), ("b", 2)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "mine.py").write_text(MINE)
+        (tmp_path / folder / "utils.py").write_text(f"COUNT = {count}")
+    (tmp_path / "a/state.py").write_text("class Kept: pass")
+    subprocess.run([sys.executable, "-c", HOST], cwd=tmp_path, check=True)
+    with pytest.raises(matchbench.UserError, match="not an instance"):
+        matchbench.load(Corners())

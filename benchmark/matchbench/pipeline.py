@@ -1,6 +1,7 @@
 """A measured configuration, for use in one's own program. It runs the code that `matchbench run` measures."""
 
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,8 @@ from matchbench.geometry.estimators import Estimate, Estimator
 from matchbench.geometry.scoring import relative_pose
 from matchbench.matchers import catalogue, loaded
 from matchbench.matchers.interactive import class_spec
-from matchbench.matchers.interface import Image, Points, Shape, rescaled
+from matchbench.matchers.interface import Image, Points, Shape, require_name_or_class, rescaled
+from matchbench.matchers.usercode import release_modules
 from matchbench.meters import cuda
 from matchbench.study.schema import MAX_RESOLUTION, MIN_RESOLUTION
 from matchbench.tasks.images import resize
@@ -105,11 +107,14 @@ def load(
     device = device or ("cuda" if cuda.gpus()[0] else "cpu")
     if device not in ("cpu", "cuda"):
         raise UserError(f"The device is cpu or cuda, not {device!r}. CUDA_VISIBLE_DEVICES chooses among GPUs.")
-    with tempfile.TemporaryDirectory() as scratch:
-        spec = class_spec(matcher, Path(scratch)) if isinstance(matcher, type) else matcher
+    require_name_or_class(matcher)
+    cls = matcher if isinstance(matcher, type) else None
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        stack.callback(release_modules)
+        spec = class_spec(cls, Path(scratch)) if cls else str(matcher)
         resolved = catalogue.resolve(spec, Path(weights) if weights else None)
         precision = precision or catalogue.precisions_for(resolved, None, device)[0]
-        return Pipeline(loaded.load(resolved, device, precision, seeded=False), resolution, chosen)
+        return Pipeline(loaded.load(resolved, device, precision, seeded=False, cls=cls), resolution, chosen)
 
 
 def _camera(camera: Camera | ArrayLike, side: Extracted) -> Camera:

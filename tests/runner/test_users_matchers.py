@@ -111,7 +111,7 @@ def test_a_change_to_what_it_does_not_list_is_measured_again(tmp_path, monkeypat
     assert not run(study, matcher).plan.accuracy
 
 
-@pytest.mark.parametrize("kind", ["file", "variable"])
+@pytest.mark.parametrize("kind", ["file", "variable", "program"])
 def test_such_a_change_also_makes_costs_stale_where_no_matches_are_stored(tmp_path, monkeypatch, kind):
     body, set_count = UNLISTED[kind]
     monkeypatch.setenv("KEEP", "")
@@ -121,6 +121,25 @@ def test_such_a_change_also_makes_costs_stale_where_no_matches_are_stored(tmp_pa
             set_count(tmp_path, count)
         measured.append(len(run(study, matcher, only="resources", quick=True).plan.resources))
     assert measured == [1, 0, 1]
+
+
+@pytest.mark.parametrize("kind", ["variable", "program"])
+@pytest.mark.parametrize("later", [0, 2])
+def test_such_a_change_makes_the_other_variants_stale_too(tmp_path, monkeypatch, kind, later):
+    body, set_count = UNLISTED[kind]
+    body = "settings = {'less': 0}" + body.replace("int(", "-self.settings['less'] + int(")
+    monkeypatch.setenv("KEEP", "")
+    study, matcher = make_study(tmp_path, pairs=1), write_matcher(tmp_path, body)
+    set_count(tmp_path, 80)
+    run(study, matcher, set={"less": [0, 1]})
+    set_count(tmp_path, 8)
+    run(study, matcher, set={"less": [later]})
+    assert counts(study) == {8 - later}
+
+
+def test_a_variable_that_it_sets_itself_makes_nothing_stale(tmp_path):
+    study, matcher = make_study(tmp_path, pairs=1), write_matcher(tmp_path, "os.environ['MY_SWITCH'] = 'on'")
+    assert [len(run(study, matcher).plan.accuracy) for _ in range(2)] == [1, 0]
 
 
 def test_files_that_it_writes_make_nothing_stale(tmp_path):
@@ -194,6 +213,7 @@ def test_pairs_from_before_an_interruption_are_not_mixed_with_those_of_a_mended_
         ("(points + 0.5) / size * (640, 480) - 0.5", "network's input"),
         ("(points + 0.5) / 2 - 0.5", "network's input"),
         ("(points + 0.5) / size * 2 - 1", "-1 to 1"),
+        ("(2 * points + 1 - size) / max(size)", "the longer side"),
     ],
 )
 def test_points_in_another_frame_fail_the_row_by_name(tmp_path, mistake, words):

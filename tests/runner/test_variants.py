@@ -1,16 +1,21 @@
 """Settings, estimators and cores in a sweep, and trials on some of a task's pairs."""
 
+import copy
+import json
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from matchbench import Reporter, Sweep, UserError, run_sweep
+from matchbench.matchers.given_settings import GivenSettings
 from matchbench.meters import cpu
 from matchbench.runner.execute import execute, open_run
 from matchbench.runner.plan import plan
@@ -83,6 +88,65 @@ def test_each_checkpoint_is_a_variant_that_goes_stale_by_itself(tmp_path):
     assert counts(study)["mine[file=a.pt]"] == 30
 
 
+def test_values_may_be_arrays_and_paths_and_no_folder_is_published(tmp_path):
+    study, mine = make_study(tmp_path, pairs=1), write_matcher(tmp_path, KEEPS)
+    (tmp_path / "alice").mkdir()
+    (tmp_path / "alice/w.dat").write_text("7")
+    run(study, mine, set={"keep": np.linspace(10, 20, 2)})
+    run(study, mine, set={"file": [Path("alice/w.dat")]})
+    assert sorted(counts(study).values()) == [7, 10, 20]
+    assert "alice" not in published_text(study / "tables", study / "matchers")
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "def keep(self): return Mine.settings['keep']",
+        "def __init__(self, *_): self.settings = {'keep': 80}\ndef keep(self): return self.settings['keep']",
+    ],
+)
+def test_a_variant_that_would_run_the_defaults_fails(tmp_path, reading):
+    match = "def match(self, *images): return [points[: self.keep()] for points in super().match(*images)]"
+    study, mine = (
+        make_study(tmp_path, pairs=1),
+        write_matcher(tmp_path, f"settings = {{'keep': 80}}\n{reading}\n{match}"),
+    )
+    run(study, mine, set={"keep": [30, 80]})
+    assert counts(study) == {"mine": 80} and "self.settings" in table(study, "accuracy").reason[1]
+
+
+@pytest.mark.parametrize(
+    "read", [lambda s: s["a"], lambda s: s.get("a"), lambda s: {**s}["a"], lambda s: dict(**s)["a"],
+             lambda s: ({} | s)["a"], lambda s: (s | {})["a"], lambda s: copy.deepcopy(s)["a"],
+             lambda s: json.loads(json.dumps(s))["a"], lambda s: "{a}".format_map(s) and 2],
+)  # fmt: skip
+def test_every_way_of_reading_the_settings_counts(read):
+    given = GivenSettings(SimpleNamespace(settings={"a": 1}), {"a": 2})
+    assert not given.was_read and read(given) == 2 and given.was_read
+
+
+def test_ambiguous_variants_are_refused(tmp_path, monkeypatch):
+    study, mine = make_study(tmp_path, pairs=1), write_matcher(tmp_path, KEEPS)
+    with pytest.raises(UserError, match="both in a matcher's name and with --set"):
+        run(study, f"{mine}[keep=9]", set={"keep": [10]})
+    with pytest.raises(UserError, match="the hash stands for a path"):
+        run(study, f"{mine}[file=w.pt#0123abcd]")
+    (tmp_path / "other").mkdir()
+    monkeypatch.chdir(tmp_path / "other")
+    for folder, count in ((tmp_path, 10), (Path(), 20)):
+        (folder / "w.pt").write_text(str(count))
+    with pytest.raises(UserError, match="may mean"):
+        run(study, mine, set={"file": ["w.pt"]})
+    run(study, f"{mine}[keep=9]")
+    shutil.copy(tmp_path / "answers.json", tmp_path / "other")
+    with pytest.raises(UserError, match="already has another matcher called 'mine'"):
+        run(study, write_matcher(tmp_path / "other", KEEPS + "# another").replace(":Mine", ":Mine[keep=10]"))
+
+
+def test_ranges_may_mean_something_else(tmp_path):
+    assert not run(make_study(tmp_path, pairs=1), write_matcher(tmp_path, "ranges = [(0, 64), (64, 128)]")).failures
+
+
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
     """Four pairs with real texture."""
@@ -114,6 +178,16 @@ def test_a_variant_that_fails_costs_only_its_own_row(tmp_path, rendered):
     study = shutil.copytree(rendered, tmp_path / "study")
     run(study, "xfeat", f"xfeat-lighterglue[matcher_checkpoint={tmp_path}/empty.pt]", workers=1)
     assert table(study, "accuracy").status.tolist() == ["ok", "failed"]
+
+
+def test_rows_leave_when_the_users_checkpoint_of_a_built_in_matcher_changes(tmp_path, rendered):
+    torch = pytest.importorskip("torch")
+    torch.save({}, tmp_path / "mine.pt")
+    study = shutil.copytree(rendered, tmp_path / "study")
+    run(study, f"xfeat[checkpoint={tmp_path}/mine.pt]")
+    assert len(table(study, "accuracy")) == 1
+    torch.save({"other": 1}, tmp_path / "mine.pt")
+    assert table(study, "accuracy").empty
 
 
 @pytest.mark.parametrize("name", ["usac", "magsac"])
@@ -180,6 +254,7 @@ COUNT = {count}
 def count(less): return COUNT - less
 class Mine(Oracle):
     settings = dict(less=0)
+    kinds = set("a set has no fixed order".split())
     def match(self, *images):
         return *(points[:count(self.settings["less"])] for points in super().match(*images)), None
 """
@@ -192,3 +267,23 @@ def test_a_class_from_a_notebook_is_measured_and_known_again(tmp_path):
         script = NOTEBOOK + "".join(f"measure({ORACLE + CELL.format(count=count)!r})\n" for count in sizes)
         printed += subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.splitlines() == ["2 30 29", "0 30 29", "2 40 39"]
+
+
+@pytest.mark.parametrize(
+    ("change", "matcher", "refused"),
+    [
+        ("pass", "library.Mine", False),
+        ("library.Mine.keep = 30", "library.Mine", True),
+        ("library.Mine.settings['a'] = 2", "library.Mine", True),
+        ("library.LIMIT = 30", "library.Mine", True),
+        ("library.LIMIT = 30", "type('Sub', (library.Mine,), {})", True),
+        ("pass", "type('Sub', (library.Mine,), {'keep': 30})", False),
+    ],
+)
+def test_a_value_changed_after_the_import_is_not_ignored(tmp_path, change, matcher, refused):
+    make_study(tmp_path, pairs=1)
+    (tmp_path / "library.py").write_text(f"{ORACLE}\nLIMIT = 80\nclass Mine(Oracle): keep = 80; settings = {{'a': 1}}")
+    sweep = f"matchbench.Sweep(matchers=[{matcher}], resolutions=[64], only='accuracy')"
+    script = f"import library, matchbench\n{change}\nmatchbench.plan_sweep('study', {sweep})"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "has another value when that file" in done.stderr) == (refused, refused), done.stderr

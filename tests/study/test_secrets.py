@@ -67,7 +67,7 @@ def test_the_files_name_is_kept(location):
 
 def test_ordinary_settings_are_left_alone():
     settings = {"model": "facebook/dinov2-small", "stride": "1/8", "tokenizer": "bert", "max_tokens": 5, "a": "b / c"}
-    settings |= {"weights": "weights/w.pt", "metric": "auc@10", "author": "Lowe"}
+    settings |= {"weights": "w.pt", "size": "org/model-2.5", "metric": "auc@10", "author": "Lowe"}
     assert described(settings).settings == settings
 
 

@@ -34,6 +34,10 @@ def _other_readings(returned: Floats) -> Iterator[tuple[str, Reading]]:
     if np.quantile(np.abs(returned), 0.99) < 1.5:
         yield "normalised coordinates from -1 to 1", lambda points, sizes: (points + 1) / 2 * sizes - 0.5
         yield "normalised coordinates from 0 to 1", lambda points, sizes: points * sizes - 0.5
+        yield (
+            "coordinates normalised by the longer side",
+            lambda points, sizes: (points * sizes.max() + sizes) / 2 - 0.5,
+        )
         return
     yield "(y, x) swapped", lambda points, _: points[:, [1, 0, 3, 2]]
     yield "the two images in the other order", lambda points, _: points[:, [2, 3, 0, 1]]

@@ -12,6 +12,7 @@ from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher, d
 from matchbench.matchers.libraries import versions
 from matchbench.matchers.settings import defaults, read_changes, split_variant, variant_name
 from matchbench.matchers.user import resolve_user, variant_of
+from matchbench.records.inputs import FileVersion, Inputs, stamp
 
 # For every process that runs a matcher. None removes a variable.
 ENVIRONMENT: dict[str, str | None] = {
@@ -55,10 +56,16 @@ def resolve(
     if not family.stack.installed:
         raise UserError(f"{base} needs {family.stack.advice}.")
     settings = defaults(family.declared) | changes
+    sources = family.sources(settings)
     fetched = [
         checkpoints.fetch_own(source, weights) if isinstance(source, str) else checkpoints.fetch(source, weights)
-        for source in family.sources(settings)
+        for source in sources
     ]
+    own: dict[str, FileVersion | None] = {
+        str(path): FileVersion(stamp(path), checkpoint.sha256)
+        for source, (path, checkpoint) in zip(sources, fetched, strict=True)
+        if isinstance(source, str)
+    }
     return ResolvedMatcher(
         info=family.info(base, variant_name(base, changes), settings, [checkpoint for _, checkpoint in fetched]),
         spec=base,
@@ -71,6 +78,7 @@ def resolve(
         memory_gib=sum(part.memory_gib for part in family.parts),
         call_s=sum(part.call_s for part in family.parts),
         weights=tuple(path for path, _ in fetched),
+        inputs=Inputs(files=own) if own else None,
     )
 
 

@@ -61,6 +61,10 @@ class _CodeHasher(pickle.Pickler):
         self.buffer, self.modules = io.BytesIO(), set[str]()
         super().__init__(self.buffer)
 
+    def persistent_id(self, value: Any) -> Any:
+        """The order of a set differs between processes, and `reducer_override` is not called for one."""
+        return sorted(value, key=repr) if type(value) in (set, frozenset) else None
+
     def reducer_override(self, value: Any) -> Any:
         contents: list[Any]
         if isinstance(value, ModuleType):
@@ -69,8 +73,7 @@ class _CodeHasher(pickle.Pickler):
         elif isinstance(value, CodeType):
             imports = (step.argval for step in dis.get_instructions(value) if step.opname == "IMPORT_NAME")
             self.modules.update(name.partition(".")[0] for name in imports)
-            constants = [sorted(c, key=repr) if isinstance(c, frozenset) else c for c in value.co_consts]
-            contents = [value.co_code, value.co_names, constants]
+            contents = [value.co_code, value.co_names, value.co_consts]
         elif isinstance(value, FunctionType) and _is_interactive(value):
             used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
             cells = [cell.cell_contents for cell in value.__closure__ or ()]

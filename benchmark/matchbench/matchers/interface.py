@@ -43,7 +43,8 @@ class ResolvedMatcher:
     call_s: float = 1.0  # rough time for one pair at 1024 px on one CPU thread
     root: Path | None = None  # the folder below which `files` must keep their layout
     home: Path | None = None  # the folder to which a user's checkpoints are relative
-    inputs: Inputs | None = None  # what a user's matcher is known to read before it has run
+    inputs: Inputs | None = None  # the user's files and variables that it is known to read before it has run
+    constants: dict[str, str] = field(default_factory=dict)  # in a user's modules, when they were imported
     stamps: dict[Path, object] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -87,6 +88,11 @@ def rescaled(points: Points, size: Size, shape: Shape) -> Points:
 def same_points(points0: Points, points1: Points) -> bool:
     """To within the rounding that a GPU's order of summing brings."""
     return points0.shape == points1.shape and np.allclose(points0, points1, rtol=0, atol=0.01)
+
+
+def require_name_or_class(matcher: object) -> None:
+    if not isinstance(matcher, str | type):
+        raise UserError(f"A matcher is a name or a class. Give {type(matcher).__name__} itself, not an instance.")
 
 
 def did_you_mean(name: str, names: Iterable[str]) -> str:

@@ -17,7 +17,8 @@ from matchbench.errors import Unsupported, UserError
 from matchbench.matchers.adapters.zoo import Zoo
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.checks import checked
-from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Settings, Shape
+from matchbench.matchers.given_settings import GivenSettings
+from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Shape
 from matchbench.matchers.parts import PartCache, SparseMatcher, match_shared
 from matchbench.matchers.settings import defaults
 from matchbench.matchers.user import home
@@ -105,6 +106,13 @@ class LoadedMatcher:
 class _LoadedUserMatcher(LoadedMatcher):
     """A user's matcher gets copies, since it may draw on an image or change features that are used again."""
 
+    def __init__(self, cls: type, resolved: ResolvedMatcher, device: str, precision: str) -> None:
+        self._given = GivenSettings(cls, resolved.changes) if resolved.changes else None
+        super().__init__(_construct(cls, device, precision, self._given), resolved, device, precision)
+
+    def match_in_place(self, image0: Image, image1: Image) -> Correspondences:
+        return self._with_its_settings(super().match_in_place(image0, image1))
+
     def match(self, image0: Image, image1: Image) -> Correspondences:
         return self.match_in_place(image0.copy(), image1.copy())
 
@@ -116,7 +124,16 @@ class _LoadedUserMatcher(LoadedMatcher):
             return None, image
 
     def match_features(self, features0: Any, features1: Any, shape0: Shape, shape1: Shape) -> Correspondences:
-        return super().match_features(self._fresh(*features0), self._fresh(*features1), shape0, shape1)
+        found = super().match_features(self._fresh(*features0), self._fresh(*features1), shape0, shape1)
+        return self._with_its_settings(found)
+
+    def _with_its_settings(self, found: Correspondences) -> Correspondences:
+        if self._given is not None and not self._given.was_read and len(found.returned):
+            raise UserError(
+                "The matcher did not read the settings of this variant, so it would run with its defaults. "
+                "Read them from self.settings, and do not assign to that."
+            )
+        return found
 
     def _may_use_torch(self, image0: Image, image1: Image) -> bool:
         if any(library.startswith(OTHER_ENGINES) for library in self.resolved.libraries):
@@ -146,8 +163,9 @@ def load(
     threads: int | None = None,
     parts: PartCache | None = None,
     seeded: bool = True,
+    cls: type | None = None,
 ) -> LoadedMatcher:
-    """`threads` fixes the thread counts of OpenCV and torch; None leaves their defaults."""
+    """`threads` fixes the thread counts of OpenCV and torch; None leaves their defaults. `cls` saves an import."""
     info, settings = resolved.info, defaults(resolved.declared) | resolved.changes
     if precision not in info.precisions:
         raise Unsupported(f"{info.title} has no {precision} mode; it runs in {', '.join(info.precisions)}.")
@@ -162,9 +180,7 @@ def load(
             import_module("torch")  # now, even if the matcher would wait for its first call: it is set up below
         if seeded:
             LoadedMatcher.seed(0)  # for what it draws while it is built
-        loaded = _LoadedUserMatcher(
-            _construct(import_class(resolved.spec)[0], device, precision, resolved.changes), resolved, device, precision
-        )
+        loaded = _LoadedUserMatcher(cls or import_class(resolved.spec)[0], resolved, device, precision)
     resolved.require_unchanged()
     _turn_tf32_off()
     if threads is not None:
@@ -181,16 +197,18 @@ def _turn_tf32_off() -> None:
         turn_tf32_off()
 
 
-def _construct(cls: Any, device: str, precision: str, changes: Settings) -> Any:
+def _construct(cls: Any, device: str, precision: str, settings: GivenSettings | None) -> Any:
     copyreg.pickle(cv2.KeyPoint, lambda k: (cv2.KeyPoint, (*k.pt, k.size, k.angle, k.response, k.octave, k.class_id)))
     signature = inspect.signature(cls)
     named = {"device": device, "precision": precision}
 
     def build(*arguments: str, **options: str) -> Any:
-        if not changes:
+        if settings is None:
             return cls(*arguments, **options)
         matcher = cls.__new__(cls)
-        vars(matcher)["settings"] = copy.deepcopy(cls.settings) | changes
+        if not hasattr(matcher, "__dict__"):
+            raise UserError(f"{cls.__name__} has __slots__, so a variant's settings cannot be put on it.")
+        vars(matcher)["settings"] = settings
         matcher.__init__(*arguments, **options)
         return matcher
 

@@ -2,17 +2,19 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
+from pathlib import PurePath, PureWindowsPath
 from typing import Any
 
 from matchbench.errors import UserError
 from matchbench.files import digest
 from matchbench.records.redaction import redacted
 
+HIDDEN = re.compile(r"#[0-9a-f]{8}(?=[,\]]|$)")  # stands in a name for a path or a secret
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a JSON list"}
 
 
@@ -59,9 +61,10 @@ def defaults(declared: Mapping[str, Setting]) -> dict[str, Any]:
 
 
 def spelt(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else os.fspath(value) if isinstance(value, PurePath) else value
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
 
 
 def split_list(text: str) -> list[str]:
@@ -102,6 +105,8 @@ def read_changes(family: str, declared: Mapping[str, Setting], typed: Mapping[st
     for key, text in typed.items():
         if key not in declared:
             raise UserError(f"{family} has no setting {key!r}. {offered(family, declared)}")
+        if HIDDEN.search(text):
+            raise UserError(f"In {key}={text}, the hash stands for a path or a secret. Give the value itself.")
         try:
             values[key] = declared[key].read(text)
         except ValueError as error:

@@ -1,5 +1,6 @@
 """Describes a user's matcher class."""
 
+import filecmp
 import json
 import os
 import re
@@ -14,10 +15,11 @@ from pydantic import ValidationError
 from matchbench.errors import UserError
 from matchbench.files import digest
 from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.constants import constants
 from matchbench.matchers.interface import NATIVE, ResolvedMatcher
 from matchbench.matchers.libraries import versions
-from matchbench.matchers.settings import Setting, read_changes, variant_name, variant_title
-from matchbench.matchers.usercode import import_class, variables_read
+from matchbench.matchers.settings import Setting, defaults, read_changes, variant_name, variant_title
+from matchbench.matchers.usercode import import_class, imported_files, variables_read
 from matchbench.records.inputs import FileVersion, Inputs, hashed_variables
 from matchbench.records.matcher import Checkpoint, MatcherInfo
 
@@ -77,6 +79,7 @@ def resolve_user(spec: str) -> ResolvedMatcher:
             files={str(path): version for path, version in versions_of.items()},
             variables=hashed_variables(variables_read(code.files)),
         ),
+        constants=constants(imported_files()),
         gpu=getattr(cls, "device", None) != "cpu",
     )
 
@@ -84,14 +87,11 @@ def resolve_user(spec: str) -> ResolvedMatcher:
 def variant_of(base: ResolvedMatcher, typed: Mapping[str, str]) -> ResolvedMatcher:
     """A value that names a file, beside the class or from here, becomes its full path and counts as a checkpoint."""
     family = base.info.name
-    if not (changes := read_changes(family, base.declared, typed)):
+    changes = read_changes(family, base.declared, typed)
+    named = {key: _named_file(base, key, value) for key, value in (defaults(base.declared) | changes).items()}
+    if not changes:
         return base
-    name, paths = variant_name(family, changes), dict[str, Path]()
-    for key, value in changes.items():
-        if base.home and isinstance(value, str) and re.search(r"[./]", value):
-            candidates = (Path(os.path.normpath(f / os.path.expanduser(value))) for f in (base.home, Path.cwd()))  # noqa: PTH111
-            if path := next(filter(os.path.isfile, candidates), None):
-                paths[key] = path
+    name, paths = variant_name(family, changes), {key: path for key in changes if (path := named[key])}
     hashed = {path: FileVersion.of(path) for path in paths.values()}
     more = [Checkpoint(name=path.name, sha256=version.sha256) for path, version in hashed.items()]
     info = base.info.model_dump() | {
@@ -114,6 +114,19 @@ def variant_of(base: ResolvedMatcher, typed: Mapping[str, str]) -> ResolvedMatch
     )
 
 
+def _named_file(matcher: ResolvedMatcher, key: str, value: Any) -> Path | None:
+    if not (matcher.home and isinstance(value, str) and re.search(r"[./]", value)):
+        return None
+    places = (Path(os.path.normpath(f / os.path.expanduser(value))) for f in (matcher.home, Path.cwd()))  # noqa: PTH111
+    found = [*filter(os.path.isfile, places)]
+    if len(found) == 2 and not filecmp.cmp(found[0], found[1], shallow=False):
+        raise UserError(
+            f"The setting {key} of {matcher.info.name} may mean {found[0]} or {found[1]}. Give its full path, or run "
+            "from another folder."
+        )
+    return found[0] if found else None
+
+
 def home(cls: type) -> Path:
     """The folder to which a class's checkpoints are relative: that of the file that lists them."""
     owner = next((base for base in cls.__mro__ if "checkpoints" in vars(base)), cls)
@@ -124,7 +137,9 @@ def home(cls: type) -> Path:
 def _declared(cls: type, settings: dict[str, Any]) -> dict[str, Setting]:
     """Two numbers in `ranges` are the least and the greatest value, and anything else lists the choices."""
     declared, ranges = {key: Setting(default) for key, default in settings.items()}, getattr(cls, "ranges", {})
-    for key, values in ranges.items() if isinstance(ranges, Mapping) else [(None, ranges)]:
+    if not isinstance(ranges, Mapping) or not ranges.keys() & settings.keys():
+        return declared  # the class uses the name for something else
+    for key, values in ranges.items():
         if key not in declared or not isinstance(values, list | tuple) or not values:
             raise UserError(f"{cls.__name__}.ranges must give keys of its settings a (low, high) or a list of choices.")
         numbers = [type(value) in (int, float) for value in (settings[key], *values)]
@@ -146,7 +161,8 @@ def _checkpoint_files(cls: type) -> list[Path]:
         if not found or not found[0].is_file():
             raise UserError(
                 f"{cls.__name__} lists the checkpoint {entry}, but there is no file {path}. "
-                "Checkpoints are relative to the file that defines the class."
+                "Checkpoints are relative to the file that defines the class, or in a notebook or script to the "
+                "working folder."
             )
         files += found
     return files

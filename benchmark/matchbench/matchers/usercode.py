@@ -40,6 +40,7 @@ class _LocalModules:
         self.files: dict[str, Path] = {}
         self.namespaces: set[str] = set()  # packages without a file
         self.folders: list[str] = []
+        self.released: dict[str, Path] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path)
@@ -55,6 +56,11 @@ class _LocalModules:
         for name in (*self.files, *self.namespaces):
             sys.modules.pop(name, None)
         self.files, self.namespaces = {}, set()
+        for name, file in [*self.released.items()]:
+            namesake = PathFinder.find_spec(top := name.partition(".")[0], [*map(str, folders)])
+            if namesake and not any(file.is_relative_to(f / top) or file == f / f"{top}.py" for f in folders):
+                sys.modules.pop(name, None)
+                del self.released[name]
         kept = [entry for entry in sys.path if entry not in self.folders]
         self.folders = [str(folder) for folder in folders if str(folder) not in kept]
         sys.path[:] = self.folders + kept
@@ -62,8 +68,20 @@ class _LocalModules:
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         importlib.invalidate_caches()
 
+    def release(self) -> None:
+        """Leaves the modules to the program. One is forgotten only if a later matcher has another of its name."""
+        self.released |= self.files
+        self.files, self.namespaces = {}, set()
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+
 
 _local = _LocalModules()
+release_modules = _local.release
+
+
+def imported_files() -> list[Path]:
+    """Of the user's modules that the last `import_class` ran."""
+    return [*_local.files.values()]
 
 
 class UserCode(NamedTuple):

@@ -30,10 +30,10 @@ class FileVersion(NamedTuple):
 
 
 class Inputs(Record):
-    file: str  # that defines the class
-    class_name: str
+    file: str = ""  # that defines the class; none for a built-in matcher with the user's checkpoint
+    class_name: str = ""
     files: dict[str, FileVersion | None]  # None for what the matcher writes
-    variables: dict[str, str]  # a hash of each value
+    variables: dict[str, str] = {}  # a hash of each value
 
     def changed_files(self) -> list[str]:
         """A file that is gone does not count: the matcher may only have moved."""
@@ -46,6 +46,9 @@ class Inputs(Record):
 
     def changed_variables(self) -> list[str]:
         return [name for name, now in hashed_variables(self.variables).items() if now != self.variables[name]]
+
+    def with_current_variables(self) -> Self:
+        return self.model_copy(update={"variables": hashed_variables(self.variables)})
 
     def with_opened(self, opened: OpenedFiles) -> Self:
         """The first version seen of each file stays, so that an edit during a run makes its rows stale."""

@@ -17,6 +17,7 @@ LOCATION = re.compile(
       | [^\s=,;'"/@]+@[\w.-]*[A-Za-z:]  # user@host
       | [A-Za-z]:[/\\] | \\\\        # on Windows
       | ~[\w.-]*[/\\] | (?:\.[/\\])?\.\.[/\\] | /(?=[^\s/])
+      | [\w.-]+[/\\](?=\S.*\.[A-Za-z]\w{0,11}$)  # a file in a folder
     ).*""",
     re.VERBOSE | re.DOTALL,
 )

@@ -1,6 +1,7 @@
 """Compares the matchers of a run with those in the study, also where a user's code and settings look the same."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from matchbench.errors import UserError
 from matchbench.files import has_hash
 from matchbench.geometry.arrays import Floats
 from matchbench.matchers.interface import ResolvedMatcher, same_points
+from matchbench.matchers.settings import split_variant
+from matchbench.records.matcher import MatcherInfo
 from matchbench.runner.machines import Machine, accuracy_lock
-from matchbench.runner.matching import MatchJob, PairFiles
+from matchbench.runner.matching import MatchJob, PairFiles, sample_of
 from matchbench.runner.sweep import RESOLUTIONS
 from matchbench.runner.trials import RunContext, Trial
 from matchbench.study.points import read_points
-from matchbench.study.schema import Matches, Origin
-from matchbench.study.sealed import DamagedFile
+from matchbench.study.schema import KnownPair, Matches, Origin, Unit
+from matchbench.study.sealed import DamagedFile, write_sealed
 from matchbench.tasks.images import decode, resize
 from matchbench.workers.failures import WorkerFailure
 
@@ -31,7 +34,7 @@ class MatcherChanges:
 
 def find_changes(trials: Sequence[Trial], context: RunContext) -> MatcherChanges:
     results, note = context.results, context.reporter.note
-    found = MatcherChanges({}, set(), set(), set())
+    found, checked = MatcherChanges({}, set(), set(), set()), set[str]()
     for (machine, _), matcher in {(t.machine, t.matcher.info.identity): t.matcher for t in trials}.items():
         info = matcher.info
         if found.by_name.setdefault(info.name, matcher).info.identity != info.identity:
@@ -39,13 +42,18 @@ def find_changes(trials: Sequence[Trial], context: RunContext) -> MatcherChanges
                 f"Two different matchers are called {info.name!r}. Give each class a `name` of its own, and every "
                 "machine the same checkpoints."
             )
+        _refuse_namesake(context, matcher)
         if info.name in results.matchers and results.matchers[info.name].identity != info.identity:
-            _refuse_namesake(context, matcher)
             note(f"{info.name} has changed (its code, settings or checkpoints), so its earlier rows are stale.")
+        if info.identity in found.changed or (info.family in checked and not _units(context, info)):
+            continue
+        checked.add(info.family)
         try:
-            if info.identity not in found.changed and (change := _hidden_change(context, machine, matcher)):
-                found.changed.add(info.identity)
-                note(f"The earlier rows of {info.name} are stale: {change}.")
+            if change := _hidden_change(context, machine, matcher):
+                cause, identities = change
+                found.changed.update(identities)
+                which = info.name if identities == {info.identity} else f"{info.family} and its variants"
+                note(f"The earlier rows of {which} are stale: {cause}.")
         except WorkerFailure:
             found.failing.add(info.name)
     for name, info in results.matchers.items():
@@ -69,65 +77,118 @@ def match_again(context: RunContext, machine: Machine, matcher: ResolvedMatcher,
     return matched.points
 
 
+def remember_pair(context: RunContext, machine: Machine, matcher: ResolvedMatcher, origin: Origin) -> None:
+    """Keeps a sample of one pair's correspondences, by which a later run notices a change in the matcher."""
+    study, task = context.results.study, context.tasks[origin.task]
+    origin, pair = origin.model_copy(update={"pairs_digest": task.pairs_digest}), task.resource_pairs[0]
+    known = study.known_pair(origin.matcher_identity)
+    if matcher.info.builtin or (known and _is_comparable(context, machine, matcher, known.origin, known.pair)):
+        return
+    with suppress(WorkerFailure), accuracy_lock(context.sweep, context.reporter.note):
+        points = match_again(context, machine, matcher, origin, pair)
+        known = KnownPair(origin=origin, pair=pair, count=len(points), sample=sample_of(points).tolist())
+        write_sealed(study.known_pair_path(origin.matcher_identity), known)
+
+
 def _refuse_namesake(context: RunContext, matcher: ResolvedMatcher) -> None:
     """Another class of the same name must not pass for an edit, which would make the first one's rows stale."""
     results, inputs = context.results, matcher.inputs
-    stored = results.matchers[matcher.info.name]
-    if not inputs or context.sweep.redo:
+    if not inputs or matcher.info.builtin or context.sweep.redo:
         return
-    if known := results.study.inputs(stored):
-        other = (known.file, known.class_name) != (inputs.file, inputs.class_name) and Path(known.file).exists()
-    else:
-        other = stored.spec != matcher.info.spec
-    if other and any(unit.status == "ok" and unit.origin.matcher == stored.name for unit in results.stored_units):
-        where = f"{known.file}:{known.class_name}" if known else stored.spec
-        raise UserError(
-            f"The study already has another matcher called {stored.name!r}, from {where}. To keep both, give "
-            f'{inputs.class_name} a name of its own (name = "..."). To replace the earlier one, add --redo.'
-        )
-
-
-def _hidden_change(context: RunContext, machine: Machine, matcher: ResolvedMatcher) -> str | None:
-    """What has changed for a user's matcher since results were stored under its identity."""
-    results, info = context.results, matcher.info
-    if not matcher.inputs:
-        return None
-    if not (units := [unit for unit in results.stored_units if unit.origin.matcher_identity == info.identity]):
-        return None
-    stored, known = results.matchers.get(info.name), results.study.inputs(info)
-    if stored and stored.identity == info.identity and not stored.is_same(info):
-        return "its checkpoints have been exchanged"
-    if known:
-        files = known.changed_files() if known.file == matcher.inputs.file else []
-        for name in (*files, *(f"the variable {name}" for name in known.changed_variables())):
-            return f"it reads {name}, which has changed"
-    # Compiled libraries, helper programs and files that Python does not open show only in the results.
-    comparable = [
-        unit
-        for unit in units
-        if isinstance(unit, Matches) and unit.file and unit.whole and _has_first_pair(context, unit.origin)
-        if (unit.origin.platform_identity, unit.origin.libraries) == (machine.platform.identity, matcher.libraries)
-    ]
-    # The sweep's highest resolution is the likeliest to show a changed limit on keypoints or matches.
-    most = max(context.sweep.resolutions or RESOLUTIONS)
-    for unit in sorted(comparable, key=lambda u: (u.origin.resolution > most, abs(u.origin.resolution - most))):
-        try:
-            results.study.check_points(unit)
-            [(_, points)] = read_points(results.study.points_path(str(unit.file)), [0])
-        except DamagedFile:
+    for stored in _family(context, matcher):
+        if stored.revision == matcher.info.revision and stored.name != matcher.info.name:
             continue
-        with accuracy_lock(context.sweep, context.reporter.note):
-            now = match_again(context, machine, matcher, unit.origin, 0)
-            # A difference means nothing for a matcher that never gives the same result twice.
-            if same_points(now, points) or not same_points(now, match_again(context, machine, matcher, unit.origin, 0)):
-                return None
-        return "a stored pair now gives other correspondences"
+        if known := results.study.inputs(stored):
+            other = (known.file, known.class_name) != (inputs.file, inputs.class_name) and Path(known.file).exists()
+        else:
+            other = split_variant(stored.spec)[0] != split_variant(matcher.info.spec)[0]
+        rows = (unit for unit in results.stored_units if unit.origin.matcher_identity == stored.identity)
+        if other and stored.identity != matcher.info.identity and any(unit.status == "ok" for unit in rows):
+            where = f"{known.file}:{known.class_name}" if known else stored.spec
+            raise UserError(
+                f"The study already has another matcher called {stored.family!r}, from {where}. To keep both, give "
+                f'{inputs.class_name} a name of its own (name = "..."). To replace the earlier one, add --redo.'
+            )
+
+
+def _family(context: RunContext, matcher: ResolvedMatcher) -> list[MatcherInfo]:
+    return [stored for stored in context.results.matchers.values() if stored.family == matcher.info.family]
+
+
+def _units(context: RunContext, info: MatcherInfo) -> list[Unit]:
+    return [unit for unit in context.results.stored_units if unit.origin.matcher_identity == info.identity]
+
+
+def _hidden_change(context: RunContext, machine: Machine, matcher: ResolvedMatcher) -> tuple[str, set[str]] | None:
+    """What has changed for a user's matcher since results were stored, and for which identities."""
+    results, info = context.results, matcher.info
+    if not matcher.inputs or info.builtin:
+        return None
+    variants = [v for v in _family(context, matcher) if v.revision == info.revision and _units(context, v)]
+    if _units(context, info):
+        stored, known = results.matchers.get(info.name), results.study.inputs(info)
+        if stored and stored.identity == info.identity and not stored.is_same(info):
+            return "its checkpoints have been exchanged", {info.identity}
+        for file in known.changed_files() if known and known.file == matcher.inputs.file else ():
+            return f"it reads {file}, which has changed", {info.identity}
+        variants.append(info)
+    # The cause of what follows cannot be tied to one variant.
+    identities = {variant.identity for variant in variants}
+    for known in filter(None, map(results.study.inputs, variants)):
+        for name in known.changed_variables():
+            return f"it reads the variable {name}, which has changed", identities
+    measured = matcher if info in variants else next(_resolved(machine, matcher, variants), None)
+    if measured and _gives_other_points(context, machine, measured):
+        return "a stored pair now gives other correspondences", identities
     return None
 
 
-def _has_first_pair(context: RunContext, origin: Origin) -> bool:
+def _resolved(machine: Machine, matcher: ResolvedMatcher, variants: list[MatcherInfo]) -> Iterator[ResolvedMatcher]:
+    """Those of its stored variants that can be run from their names."""
+    for stored in variants:
+        with suppress(UserError):
+            variant = machine.resolve(matcher.spec + stored.name.removeprefix(stored.family))
+            if variant.info.identity == stored.identity:
+                yield variant
+
+
+def _gives_other_points(context: RunContext, machine: Machine, matcher: ResolvedMatcher) -> bool:
+    """Compiled libraries, helper programs and files that Python does not open show only in the results."""
+    for origin, pair, count, sample in _known_pairs(context, machine, matcher):
+        with accuracy_lock(context.sweep, context.reporter.note):
+            now = match_again(context, machine, matcher, origin, pair)
+            if len(now) == count and same_points(sample_of(now), sample):
+                return False
+            # A difference means nothing for a matcher that never gives the same result twice.
+            return same_points(now, match_again(context, machine, matcher, origin, pair))
+    return False
+
+
+def _known_pairs(
+    context: RunContext, machine: Machine, matcher: ResolvedMatcher
+) -> Iterator[tuple[Origin, int, int, Floats]]:
+    """Each with the number and a sample of its correspondences."""
+    study = context.results.study
+    stored = [unit for unit in _units(context, matcher.info) if isinstance(unit, Matches) and unit.file and unit.whole]
+    # The sweep's highest resolution is the likeliest to show a changed limit on keypoints or matches.
+    most = max(context.sweep.resolutions or RESOLUTIONS)
+    for unit in sorted(stored, key=lambda u: (u.origin.resolution > most, abs(u.origin.resolution - most))):
+        if _is_comparable(context, machine, matcher, unit.origin, 0):
+            with suppress(DamagedFile):
+                study.check_points(unit)
+                [(_, points)] = read_points(study.points_path(str(unit.file)), [0])
+                yield unit.origin, 0, len(points), sample_of(points)
+    known = study.known_pair(matcher.info.identity)
+    if known and _is_comparable(context, machine, matcher, known.origin, known.pair):
+        yield known.origin, known.pair, known.count, np.reshape(known.sample, (-1, 4))
+
+
+def _is_comparable(context: RunContext, machine: Machine, matcher: ResolvedMatcher, origin: Origin, pair: int) -> bool:
+    """Whether this pair can be matched again as it was."""
     task = context.tasks.get(origin.task)
-    if not task or task.pairs_digest != origin.pairs_digest:
+    if (origin.platform_identity, origin.libraries) != (machine.platform.identity, matcher.libraries):
         return False
-    paths = {view: context.images[task.name][view] for view in (task.pairs[0].view0, task.pairs[0].view1)}
+    if not task or origin.pairs_digest != task.pairs_digest:
+        return False
+    paths = {view: context.images[task.name][view] for view in (task.pairs[pair].view0, task.pairs[pair].view1)}
     return all(path and has_hash(path, task.views[view].sha256) for view, path in paths.items())

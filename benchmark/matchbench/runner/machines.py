@@ -131,7 +131,8 @@ class LocalMachine:
                 [matcher] = worker.stream(_described, spec)
         except WorkerFailure as failure:
             raise UserError(f"Cannot use the matcher {spec}: {failure}") from failure
-        return matcher
+        # The matcher may have set some of them in the worker.
+        return replace(matcher, inputs=matcher.inputs.with_current_variables() if matcher.inputs else None)
 
 
 def accuracy_lock(sweep: Sweep, notify: Callable[[str], None]) -> AbstractContextManager[None]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
 from matchbench.records.measurement import Tail
+from matchbench.runner.changes import remember_pair
 from matchbench.runner.machines import Machine, accuracy_lock
 from matchbench.runner.matching import MatchJob, PairFiles
 from matchbench.runner.pictures import Pictures, resized_pictures, views_in
@@ -100,6 +101,8 @@ def _measure(context: RunContext, work: ResourceWork, pictures: dict[str, Pictur
             measured.append((unit, work.estimators, outcome.points))
     for unit in _with_pose_times(context, machine, measured):
         recorder.store(unit)
+    if context.sweep.only == "resources" or not all(isinstance(tasks[name].reference, Reference) for name in origins):
+        remember_pair(context, machine, work.matcher, work.origins[0])  # the run stores no matches to compare with
     context.reporter.advance(work.expected_s)
 
 

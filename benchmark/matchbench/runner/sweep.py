@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import THRESHOLD_PX, Estimator
+from matchbench.matchers.interface import require_name_or_class
 from matchbench.meters.cpu import usable_cores
 from matchbench.records.measurement import ProtocolName
 from matchbench.study.schema import MAX_RESOLUTION, MIN_RESOLUTION
@@ -46,10 +47,7 @@ class Sweep:
             if values is not None and (isinstance(values, str) or not hasattr(values, "__len__") or not len(values)):
                 raise UserError(f"--{option} needs a list of one or more values.")
         for matcher in self.matchers or ():
-            if not isinstance(matcher, str | type):
-                raise UserError(
-                    f"A matcher is a name or a class. Give {type(matcher).__name__} itself, not an instance."
-                )
+            require_name_or_class(matcher)
         for resolution in self.resolutions or ():
             if not MIN_RESOLUTION <= resolution <= MAX_RESOLUTION:
                 raise UserError(f"--resolutions takes {MIN_RESOLUTION} to {MAX_RESOLUTION} pixels, not {resolution}.")

@@ -1,6 +1,5 @@
 """Expands a sweep into trials: each is a task, a configuration and some pairs."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,9 +9,10 @@ from pathlib import Path
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
 from matchbench.matchers.catalogue import find_family, needs_worker, precisions_for
+from matchbench.matchers.constants import require_as_imported
 from matchbench.matchers.interactive import class_spec
 from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher
-from matchbench.matchers.settings import defaults, join_variant, offered, read_changes, spelt, split_variant
+from matchbench.matchers.settings import HIDDEN, join_variant, offered, read_changes, spelt, split_variant
 from matchbench.records.configuration import Configuration
 from matchbench.reporter import Reporter
 from matchbench.runner.machines import Machine
@@ -85,10 +85,9 @@ def _named_matchers(context: RunContext, machine: Machine) -> Iterator[str]:
     for matcher in dict.fromkeys(context.sweep.matchers or ()):
         if isinstance(matcher, type):
             spec = class_spec(matcher, context.scratch)
-            if defaults(machine.resolve(spec).declared) != json.loads(json.dumps(getattr(matcher, "settings", {}))):
-                raise UserError(f"{matcher.__name__}.settings differs from its file. Vary it with Sweep(set=...).")
+            require_as_imported(matcher, machine.resolve(spec).constants)
             yield spec
-        elif (stored := context.results.matchers.get(matcher)) and stored.spec != matcher:
+        elif (stored := context.results.matchers.get(matcher)) and (stored.spec != matcher or HIDDEN.search(matcher)):
             context.reporter.note(
                 f"{matcher} is only scored from its stored matches. To run it, name its code: {stored.spec}."
             )
@@ -99,11 +98,12 @@ def _named_matchers(context: RunContext, machine: Machine) -> Iterator[str]:
 def _variants(sweep: Sweep, machine: Machine, specs: Iterator[str]) -> list[str]:
     """The cross product of --set for each matcher, over the keys that it has and that its name does not fix."""
     values = {key: [*dict.fromkeys(map(spelt, listed))] for key, listed in (sweep.set or {}).items()}
-    variants, used, offers = list[str](), set[str](), []
+    variants, used, fixed, offers = list[str](), set[str](), set[str](), []
     for base, typed in map(split_variant, specs):
         declared = machine.resolve(base).declared if needs_worker(base) else find_family(base).declared
         varied = {key: listed for key, listed in values.items() if key in declared and key not in typed}
-        used |= values.keys() & declared.keys()
+        used |= varied.keys()
+        fixed |= typed.keys()
         offers.append(offered(base, declared))
         if len(variants) + math.prod(map(len, varied.values())) > MAX_VARIANTS:
             raise UserError(f"--set gives more than the limit of {MAX_VARIANTS:,} variants.")
@@ -111,6 +111,8 @@ def _variants(sweep: Sweep, machine: Machine, specs: Iterator[str]) -> list[str]
             settings = typed | dict(zip(varied, chosen, strict=True))
             read_changes(base, declared, settings)  # refuses a value before anything is downloaded
             variants.append(join_variant(base, settings))
+    if twice := (values.keys() - used) & fixed:
+        raise UserError(f"{min(twice)} is given both in a matcher's name and with --set. Give it once.")
     if unknown := values.keys() - used:
         raise UserError(f"None of these matchers has a setting {min(unknown)!r}. {' '.join(dict.fromkeys(offers))}")
     return variants

@@ -57,6 +57,15 @@ class Origin(Record):
         return digest(self.model_dump(exclude_defaults=True), *more)[:32]
 
 
+class KnownPair(Record):
+    """What a user's matcher gave for one pair, where the study has only its costs. This record is never exported."""
+
+    origin: Origin
+    pair: Count
+    count: Count
+    sample: list[tuple[float, float, float, float]]
+
+
 class Unit(Record):
     folder: ClassVar[str]
 

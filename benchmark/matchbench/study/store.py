@@ -22,7 +22,7 @@ from matchbench.study.folder import MARKER, Kind, check_outside_studies, infer_k
 from matchbench.study.migrations import migrated
 from matchbench.study.points import write_points
 from matchbench.study.precedence import displaces
-from matchbench.study.schema import Matches, Unit
+from matchbench.study.schema import KnownPair, Matches, Unit
 from matchbench.study.sealed import DamagedFile, R, read_sealed, write_sealed
 from matchbench.tasks.manifest import Reference, Task, View, Withheld
 
@@ -177,6 +177,14 @@ class Study:
         """What a user's matcher read when it last ran on this machine."""
         with suppress(DamagedFile):  # or absent; the next run of the matcher writes it
             return read_sealed(self._inputs_path(matcher), Inputs) if self._uses_local else None
+        return None
+
+    def known_pair_path(self, identity: str) -> Path:
+        return self.root / "local" / "pairs" / f"{identity}.json"
+
+    def known_pair(self, identity: str) -> KnownPair | None:
+        with suppress(DamagedFile):  # or absent
+            return read_sealed(self.known_pair_path(identity), KnownPair) if self._uses_local else None
         return None
 
     def bundled_path(self, view: View) -> Path:

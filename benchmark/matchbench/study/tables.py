@@ -47,7 +47,10 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
         figures = timed.measurement.figures if timed else Figures()
         doubts = "" if joined.accuracy is None else results.scores[joined.accuracy].warnings
         return {
-            "task": task, "platform": platform, **joined.configuration._asdict(), "estimator": estimator,
+            "task": task,
+            "platform": platform,
+            **joined.configuration._asdict(),
+            "estimator": estimator,
             "family": matcher.family,
             "reference": not matcher.variant_of and estimator == Estimator().label,
             "status": joined.status,

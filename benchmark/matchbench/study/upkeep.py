@@ -33,6 +33,7 @@ def retire(results: Results, identity: str) -> Path:
             copy_atomic(study.points_path(unit.file), folder / "points" / f"{unit.file}.npz")  # others may share it
         (folder / unit.folder).mkdir(parents=True, exist_ok=True)
         study.path_of(unit).replace(folder / unit.folder / study.path_of(unit).name)
+    study.known_pair_path(identity).unlink(missing_ok=True)
     return folder
 
 

@@ -129,10 +129,10 @@ class _Platform:
         return {name: max(node.probe.needs[name] for node in self._nodes) for name in names}
 
     def resolve(self, spec: str) -> ResolvedMatcher:
-        code, inputs = remote.MatcherFiles(spec, {}), None
+        code, local = remote.MatcherFiles(spec, {}), None
         if needs_worker(spec) and not spec.startswith("vismatch:"):
             local = self._here.resolve(spec)
-            code, inputs = remote.MatcherFiles.of(local), local.inputs
+            code = remote.MatcherFiles.of(local)
         first, *others = self._on_each(remote.resolve, code)
         for other in others:
             if (other.info.identity, other.libraries) != (first.info.identity, first.libraries):
@@ -141,7 +141,7 @@ class _Platform:
                     f"({first.libraries} against {other.libraries}). Give them one environment."
                 )
         self._files_by_name[first.info.name] = code
-        return replace(first, inputs=inputs)
+        return replace(first, inputs=local.inputs if local else None, constants=local.constants if local else {})
 
     def free_gib(self) -> dict[str, float]:
         """The least among the workers, when the run began."""
