@@ -46,6 +46,6 @@ def test_another_estimator_is_timed_without_timing_the_matcher_again(tmp_path):
 
 def test_the_95th_percentile_sees_slow_pairs_that_the_median_misses(tmp_path):
     study = make_study(tmp_path, pairs=20)
-    run(study, write_matcher(tmp_path, SLOW_ON_SOME), only="resources", quick=True)
+    run(study, write_matcher(tmp_path, SLOW_ON_SOME), only="resources")
     row = table(study, "configurations").set_index("estimator").loc["opencv"]
     assert row.total_ms < 300 <= row.p95_ms

@@ -32,7 +32,9 @@ def desktop(tmp_path):
 def test_accuracy_on_a_desktop_and_resources_on_a_board(tmp_path, desktop):
     study, matcher = desktop
     export(study, tmp_path / "bundle", for_resources=True)
-    assert len(list((tmp_path / "bundle" / "images").iterdir())) == 8
+    task = Study(study).task("walk")
+    timed = {view.sha256 for pair in (*task.resource_pairs, *task.tail_pairs) for view in task.views_of(pair)}
+    assert {path.name for path in (tmp_path / "bundle" / "images").iterdir()} == timed
     (tmp_path / "images").rename(tmp_path / "unreachable")
     run(tmp_path / "bundle", matcher, only="resources", quick=True, platform="board")
     merge([study, tmp_path / "bundle"], tmp_path / "both")

@@ -238,7 +238,7 @@ class _Planner:
 
     def _has_tail(self, task: Task) -> bool:
         paths, views = self.context.images[task.name], views_in(task, task.tail_pairs)
-        if not views or not all((path := paths[view]) and path.is_file() for view in views):
+        if self.sweep.quick or not views or not all((path := paths[view]) and path.is_file() for view in views):
             return False
         self.needed_views[task.name] |= views
         return True

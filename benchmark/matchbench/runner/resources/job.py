@@ -94,9 +94,8 @@ def expected_seconds(protocol: ProtocolName, tasks: int, call_s: float, energy: 
     pairs = tasks * PAIRS_PER_TASK
     steps = procedure(protocol, pairs)
     start_s = PROCESS_START_S + steps.idle_s + steps.warmup_calls * call_s
-    total_s = (
-        start_s + (1.5 * pairs * steps.timed_calls + 1) * call_s + tail_pairs * call_s
-    )  # a frame is about half a call
+    calls = 1.5 * pairs * steps.timed_calls + 1 + tail_pairs  # a frame is about half a call
+    total_s = start_s + calls * call_s
     total_s += PROCESS_START_S + (pairs * steps.timed_calls + tail_pairs) * ESTIMATE_S
     if protocol == "full":
         total_s += start_s + pairs * call_s
