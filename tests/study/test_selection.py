@@ -1,6 +1,7 @@
 """`choose` against pandas, and `compare` as a gate."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -60,6 +61,13 @@ def test_choose_prints_a_sentence_or_one_object_and_says_when_nothing_fits():
 def test_choose_names_what_is_wrong(options, words):
     with pytest.raises(UserError, match=words):
         choose(DATA, **options)
+
+
+def test_a_run_shows_what_it_measured_beside_the_baselines(tmp_path):
+    study = shutil.copytree(DATA, tmp_path / "study")
+    options = "--matchers", "orb", "--resolutions", 64, "--only", "accuracy", "--device", "cpu"
+    shown = cli("run", study, "--tasks", "rendered-viewpoint", *options).stdout
+    assert re.search(r"orb +64 ", shown) and re.search(r"xfeat +1024 ", shown)
 
 
 def version(root, skill, calls_ms, seed):

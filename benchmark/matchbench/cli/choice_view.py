@@ -1,6 +1,7 @@
 """Shows a selection in the terminal: a sentence, and a short table."""
 
 import math
+from collections.abc import Collection
 
 from matchbench.cli.formatting import counted
 from matchbench.cli.tables import console, table
@@ -20,14 +21,15 @@ COSTS = {  # a heading, and words with a place for the figure
 ALWAYS_SHOWN = ("total_ms", "runtime_ms", "memory_gib", "energy_j")
 
 
-def show_choice(choice: Choice, most_rows: int) -> None:
-    """The table has the first rows that fit, and the best of every matcher that would otherwise be missing."""
+def show_choice(choice: Choice, most_rows: int, first: Collection[Configuration] = ()) -> None:
+    """The table has the best rows that fit, those of `first` before others, and the best of every family."""
     terminal = console()
     over = f", by the {choice.rank_by} AUC" * (len(choice.tasks) > 1)
     terminal.print(f"{', '.join(choice.tasks)} on {choice.platform}{over}", style="bold", soft_wrap=True)
     terminal.print(" ".join(_answer(choice)), soft_wrap=True)
     leaders = {row["family"]: index for index, row in reversed(list(enumerate(choice.fits)))}.values()
-    shown = [(index + 1, row) for index, row in enumerate(choice.fits) if index < most_rows or index in leaders]
+    wanted = sorted(range(len(choice.fits)), key=lambda index: _configuration(choice.fits[index]) not in first)
+    shown = [(index + 1, choice.fits[index]) for index in sorted({*wanted[:most_rows], *leaders})]
     if not shown:
         return
     costs = [cost for cost in COSTS if cost in ALWAYS_SHOWN or cost in choice.limits.by_cost()]
@@ -72,8 +74,12 @@ def _answer(choice: Choice) -> list[str]:
     return sentences
 
 
+def _configuration(row: Row) -> Configuration:
+    return Configuration(*(row[key] for key in Configuration._fields))
+
+
 def _name(row: Row) -> str:
-    return f"{Configuration(*(row[key] for key in Configuration._fields))} with {row['estimator']}"
+    return f"{_configuration(row)} with {row['estimator']}"
 
 
 def _described(row: Row, costs: list[str]) -> str:

@@ -118,7 +118,9 @@ def show_outcome(outcome: Outcome) -> None:
     for task, platform in product(plan.context.tasks, sorted(platforms)):
         if units := [unit for unit in results.rows if (unit.origin.task, unit.origin.platform) == (task, platform)]:
             console.print()
-            show_choice(select(outcome.tables["configurations"], [task], platform, Limits()), ROWS_SHOWN)
+            choice = select(outcome.tables["configurations"], [task], platform, Limits())
+            latest = max(unit.run for unit in units)
+            show_choice(choice, ROWS_SHOWN, {unit.origin.configuration for unit in units if unit.run == latest})
             for remark in _remarks(units):
                 console.print(remark, style="yellow", soft_wrap=True)
     console.print("AUC is pose accuracy up to that angle, from 0 to 100.", style="dim")
