@@ -3,14 +3,15 @@
 
 const Answer = (() => {
   const { relaxations, works } = Choice;
+  const { interval } = Comparisons;
   const { matchesLink, showDetails } = Details;
-  const { el, fill, small, tile } = Dom;
+  const { el, small, tile } = Dom;
   const { listed, percent, plural, sentence, signed } = Format;
-  const { borrowedAccuracy, fullName, scopeName, scopesOf, taskName } = Labels;
-  const { NO_FILTERS, typedChange } = Limits;
+  const { aucName, borrowedAccuracy, estimatorName, fullName, scopeName, taskName, taskNames } = Labels;
+  const { NO_FILTERS, TIMES, typedChange } = Limits;
   const { least } = Lists;
   const { update } = State;
-  const { COSTS, margin, study } = Study;
+  const { COSTS, partsOf, study } = Study;
   const { amount, quantity } = Units;
 
   const strong = (...content) => el("strong", null, content);
@@ -23,33 +24,44 @@ const Answer = (() => {
     const top = choice.fitting[0];
     const words = !top ? nothingFits : top.auc == null ? withoutAccuracy : works(top) ? recommendation : nothingWorks;
     const { line, parts } = words(choice);
-    return { line, parts: [el("p", { class: "subject" }, taskName(choice.scope.task)), parts, disturbedRivals(choice)] };
+    return { line, parts: [el("p", { class: "subject" }, subject(choice.scope)), parts, disturbedRivals(choice), unprovenRival(choice)] };
   }
+
+  function subject(scope) {
+    return taskNames(scope.tasks) + (scope.tasks.length > 1 ? `, by the ${aucName(scope)} and the highest costs` : "");
+  }
+
+  const theseTasks = ({ tasks }) => (tasks.length > 1 ? "all these tasks" : "this task");
+  const timeInWords = (row, { cost, words }) => row[cost] != null && `${amount(row[cost], "ms")} ${words}`;
+
+  /** The measure of time that was asked for, or matching alone where the row lacks that. */
+  const knownTime = (choice, row) => (row[choice.times[0].cost] == null ? TIMES.max_ms : choice.times[0]);
 
   function recommendation(choice) {
     const { fitting: [top], scope } = choice;
     const costs = costsInWords(choice, top);
-    const tied = choice.best.length > 1 ? ` (tied with ${plural(choice.best.length - 1, "other")})` : "";
+    const tied = choice.best.size > 1 ? ` (tied with ${plural(choice.best.size - 1, "other")})` : "";
     const parts = [
       headline(
         strong(fullName(top)), ` is the most accurate${choice.limits.length || choice.filtered ? " that fits" : ""}${tied}`,
         costs.length ? `, and takes ${listed(costs)} on ${platformName(scope.platform)}.` : `. Its cost on ${scope.platform.name} is not measured.`,
       ),
       answerTiles(choice, top),
+      gainOverReference(choice),
       costs.length ? alternatives(choice) : bestWithCosts(choice),
       footnote(choice, top),
     ];
-    return { line: `Best: ${fullName(top)}, AUC ${percent(top.auc)}`, parts };
+    return { line: `Best: ${fullName(top)}, ${aucName(scope)} ${percent(top.auc)}`, parts };
   }
 
-  /** The runtime, every figure on which there is a limit, and a figure of memory in any case. */
+  /** The time, every figure on which there is a limit, and a figure of memory in any case. */
   function costsInWords(choice, row) {
     const limited = choice.limits.map(({ cost }) => cost);
     const hasTotal = row.total_memory_gib != null;
     const memory = limited.includes("memory_gib") || !hasTotal;
     const total = limited.includes("total_memory_gib") || !memory;
     return [
-      row.runtime_ms != null && amount(row.runtime_ms, "ms"),
+      ...[knownTime(choice, row), ...choice.times.slice(1)].map((time) => timeInWords(row, time)),
       memory && row.memory_gib != null && amount(row.memory_gib, "GiB") + (hasTotal ? ` of ${scopeName(row.resources.memory_scope)}` : ""),
       total && `${amount(row.total_memory_gib, "GiB")} in total`,
       limited.includes("energy_j") && (choice.watts ? "an estimated " : "") + amount(choice.value(row, "energy_j"), "J"),
@@ -63,12 +75,16 @@ const Answer = (() => {
   function answerTiles(choice, row) {
     const { angle } = choice.scope;
     const energy = choice.value(row, "energy_j");
+    const score = [percent(row.auc), el("span", { class: "out-of" }, " of 100")];
+    const aucs = partsOf(row).map(({ auc }) => auc);
+    const spread = `${percent(Math.min(...aucs))} to ${percent(Math.max(...aucs))} by task`;
     return el("dl", { class: "tiles" },
-      row.auc != null && [
-        tile(`Accuracy, AUC at ${angle}°`, [percent(row.auc), el("span", { class: "out-of" }, " of 100")], `95% interval ${Math.round(row.low)} to ${Math.round(row.high)}`),
+      row.auc != null && row.parts && tile(`Accuracy, ${aucName(choice.scope)} at ${angle}°`, score, spread),
+      row.auc != null && !row.parts && [
+        tile(`Accuracy, AUC at ${angle}°`, score, `95% interval ${Math.round(row.low)} to ${Math.round(row.high)}`),
         tile("Success", `${Math.round(row.success)}%`, `of pairs within ${angle}°`),
       ],
-      row.runtime_ms != null && tile("Runtime", amount(row.runtime_ms, "ms"), row.estimator_ms == null ? "matching only" : `+ ${amount(row.estimator_ms, "ms")} for the pose`),
+      row.runtime_ms != null && timeTile(row, knownTime(choice, row)),
       row.memory_gib != null && tile("Memory", amount(row.memory_gib, "GiB"), `peak ${scopeName(row.resources.memory_scope)}`),
       row.total_memory_gib != null && tile("Total memory", amount(row.total_memory_gib, "GiB"), "CPU and GPU together"),
       energy != null && (choice.watts
@@ -77,30 +93,46 @@ const Answer = (() => {
     );
   }
 
-  /** Names the cheapest of the contenders, by each cost that was measured. */
-  function alternatives(choice) {
-    const { fitting: [top, ...rest], contenders, scope } = choice;
-    if (contenders.length < 2) return noAlternative(choice, rest);
-    const words = { runtime_ms: "The fastest", memory_gib: "The smallest in memory", energy_j: "The lowest in energy" };
-    const named = [top];
-    const cheapest = Object.entries(COSTS).flatMap(([cost, { unit }]) => {
-      const row = least(contenders, (candidate) => candidate[cost]);
-      if (!row || (cost !== "runtime_ms" && scopesOf(contenders, cost).length > 1)) return []; // unlike scopes make no ranking
-      const among = contenders.every((candidate) => candidate[cost] != null) ? (contenders.length > 2 ? "of these" : "of the two") : "of those measured";
-      if (row === top && cost === "runtime_ms") return `It is also the fastest ${among}. `;
-      if (named.includes(row)) return [];
-      named.push(row);
-      return [`${words[cost]} ${among} is `, strong(fullName(row)), `: ${amount(row[cost], unit)} for AUC ${percent(row.auc)} `, difference(row, top, scope.angle), ". "];
-    });
-    const others = contenders.length === 2 ? "1 other is" : `${contenders.length - 1} others are`;
-    return aside(`${others} within ${study.close_points} points and not shown to be worse. `, cheapest);
+  function timeTile(row, { cost, name }) {
+    const pose = amount(row.pose_ms, "ms");
+    const notes = {
+      total_ms: row.parts ? "on the slowest task" : `matching\u00a0${amount(row.runtime_ms, "ms")}, pose\u00a0${pose}`,
+      runtime_ms: row.pose_ms == null ? "the pose was not timed" : `+ ${pose} for the pose`,
+      frame_ms: "to a pose",
+      p95_ms: "of the time to a pose",
+    };
+    return tile(sentence(name).slice(0, -1), amount(row[cost], "ms"), notes[cost]);
   }
 
-  function difference(row, top, angle) {
-    const [gap, interval] = [row.auc - top.auc, el("span")];
-    margin(row, top, angle).then((half) => (
-      fill(interval, `, 95% interval ${signed(Math.max(-100, gap - half), 1)} to ${signed(Math.min(100, gap + half), 1)}`)));
-    return [`(${signed(gap, 1)} points`, interval, ")"];
+  function gainOverReference(choice) {
+    const { fitting: [top], bestReference: row, scope } = choice;
+    if (top.reference || scope.estimator) return null;
+    if (!row) return choice.all.some(({ reference }) => reference) && aside("Under the reference protocol, nothing with a measured accuracy fits.");
+    const time = timeInWords(row, knownTime(choice, row));
+    return el("p", { class: "aside", id: "gain" },
+      `It gains ${percent(top.auc - row.auc)} points`, choice.compared && ` (${intervalInWords(top, row)})`,
+      " over the best that fits under the reference protocol, ", strong(fullName(row)), `: ${aucName(scope)} ${percent(row.auc)}${time ? `, ${time}` : ""}.`);
+  }
+
+  const intervalInWords = (row, other) => `95% interval ${interval(row, other).map((end) => signed(end, 1)).join(" to ")}`;
+
+  /** Names the cheapest of the contenders, by each cost that was measured. */
+  function alternatives(choice) {
+    const { fitting: [top, ...rest], contenders, times: [time] } = choice;
+    if (!choice.compared) return null;
+    if (contenders.size < 2) return noAlternative(choice, rest);
+    const words = { [time.cost]: "The fastest", memory_gib: "The smallest in memory", energy_j: "The lowest in energy" };
+    const named = [top];
+    const cheapest = choice.cheapest.flatMap(({ cost, row }) => {
+      const among = [...contenders].every((candidate) => candidate[cost] != null) ? (contenders.size > 2 ? "of these" : "of the two") : "of those measured";
+      if (row === top && cost === time.cost) return `The best is also the fastest ${among}. `;
+      if (named.includes(row)) return [];
+      named.push(row);
+      const difference = `${signed(row.auc - top.auc, 1)} points, ${intervalInWords(row, top)}`;
+      return [`${words[cost]} ${among} is `, strong(fullName(row)), `: ${amount(row[cost], COSTS[cost]?.unit ?? time.unit)} for AUC ${percent(row.auc)} (${difference}). `];
+    });
+    const others = contenders.size === 2 ? "1 other is" : `${contenders.size - 1} others are`;
+    return aside(`${others} within ${study.close_points} points and not shown to be worse. `, cheapest);
   }
 
   function noAlternative(choice, rest) {
@@ -115,7 +147,7 @@ const Answer = (() => {
   /** For a winner whose accuracy comes from another platform, and that was never run on this one. */
   function bestWithCosts(choice) {
     const row = choice.fitting.find((candidate) => works(candidate) && candidate.runtime_ms != null);
-    return row && aside("The most accurate that was measured there is ", strong(fullName(row)), `: ${amount(row.runtime_ms, "ms")} for AUC ${percent(row.auc)}.`);
+    return row && aside("The most accurate that was measured there is ", strong(fullName(row)), `: AUC ${percent(row.auc)}, ${timeInWords(row, knownTime(choice, row))}.`);
   }
 
   /** Names the best row that a limit left out on a disturbed figure, if it would change the answer. */
@@ -123,7 +155,14 @@ const Answer = (() => {
     const [row, ...more] = disturbed.filter((rival) => !fitting.length || rival.auc > fitting[0].auc);
     return row && el("p", { class: "notice warning" },
       strong(fullName(row)), row.auc != null && `, with AUC ${percent(row.auc)},`, " misses a limit on a figure that was disturbed, and may really fit. ",
-      row.resources.warnings, more.length > 0 && ` So may ${plural(more.length, "other")}, listed below.`);
+      row.warnings, more.length > 0 && ` So may ${plural(more.length, "other")}, listed below.`);
+  }
+
+  /** Names a more accurate row that was timed here, and lacks only a figure on which there is a limit. */
+  function unprovenRival(choice) {
+    const row = choice.fitting.length > 0 && choice.unproven.find((rival) => rival.runtime_ms != null && works(rival) && rival.auc > choice.fitting[0].auc);
+    return row && el("p", { class: "notice" },
+      strong(fullName(row)), `, with AUC ${percent(row.auc)}, is left out because its ${listed(choice.missed(row).map(({ name }) => name))} was not measured.`);
   }
 
   function footnote(choice, row) {
@@ -133,7 +172,7 @@ const Answer = (() => {
       row.warnings,
       row.resources.device === "cpu" && scope.platform.device !== "cpu" && "It ran on this platform's CPU.",
       borrowedAccuracy([row], scope.platform),
-      scope.task.rendered && "This task's scenes are rendered.",
+      !row.parts && scope.task.rendered && "This task's scenes are rendered.",
       row.matcher.commercial === false && `The licence of ${row.matcher.title} does not allow commercial use.`,
     ].filter(Boolean);
     return el("div", { class: "footnote" },
@@ -145,7 +184,7 @@ const Answer = (() => {
   }
 
   function withoutAccuracy(choice) {
-    const fastest = least(choice.fitting, (row) => row.runtime_ms) ?? choice.fitting[0];
+    const fastest = least(choice.fitting, (row) => row[choice.times[0].cost]) ?? least(choice.fitting, (row) => row.runtime_ms) ?? choice.fitting[0];
     const line = "Accuracy is not measured for what fits, so there is no best.";
     const parts = [
       headline(line, " The fastest is ", strong(fullName(fastest)), `, on ${platformName(choice.scope.platform)}.`),
@@ -159,19 +198,26 @@ const Answer = (() => {
     const top = choice.fitting[0];
     const anywhere = choice.all.some(works);
     return verdict(
-      anywhere ? "Nothing that fits really works on this task." : "Nothing measured really works on this task.",
-      aside(top.auc > 0
-        ? `The best, ${fullName(top)}, has an AUC of ${percent(top.auc)} out of 100, with ${Math.round(top.success)}% of pairs within ${choice.scope.angle}°.`
-        : `No configuration that fits gets any pair within ${choice.scope.angle}°.`),
+      `Nothing ${anywhere || choice.scope.reference || choice.scope.estimator ? "that fits" : "measured"} really works on ${theseTasks(choice.scope)}.`,
+      aside(top.parts
+        ? `The best, ${fullName(top)}, has a ${aucName(choice.scope)} of ${percent(top.auc)} out of 100. Its hardest task is ${taskName(least(top.parts, ({ auc }) => auc).task)}.`
+        : shortfall(top, choice.scope.angle)),
       Boolean(top.accuracy.warnings) && aside(`${fullName(top)}: ${top.accuracy.warnings}`),
       anywhere && advice(choice, relaxations(choice, choice.runnable.filter(works))),
     );
   }
 
+  function shortfall(top, angle) {
+    if (!top.auc) return `No configuration that fits gets any pair within ${angle}°.`;
+    return `The best, ${fullName(top)}, has an AUC of ${percent(top.auc)} out of 100, with ${Math.round(top.success)}% of pairs within ${angle}°.`;
+  }
+
   function nothingFits(choice) {
     const { scope, all } = choice;
     if (!all.some((row) => row.status === "ok")) {
-      return verdict(all.length ? `Nothing has a result for this task on ${scope.platform.name}.` : "Nothing is measured on this task yet.");
+      if (all.length) return verdict(`Nothing has a result for ${theseTasks(scope)} on ${scope.platform.name}.`);
+      const what = `${scope.reference ? "No reference row" : "Nothing"} is measured on ${theseTasks(scope)}`;
+      return verdict(`${what}${scope.estimator ? ` with ${estimatorName(scope.estimator)}` : " yet"}.`);
     }
     // The nearest way in may lead to a configuration that does not work, so the nearest that does is offered too.
     const nearest = relaxations(choice, choice.runnable);

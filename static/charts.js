@@ -4,14 +4,14 @@
 const Charts = (() => {
   const { $, el, fill, say, small } = Dom;
   const { listed, percent, plural } = Format;
-  const { fullName, rowName, scopesOf, taskName, variant } = Labels;
+  const { estimatorName, fullName, rowName, scopesOf, sizing, taskName } = Labels;
   const { ascending, distinct, least } = Lists;
-  const { byMatcher, legend, legendTraces, trace } = Marks;
+  const { byFamily, frameTraces, legend, legendTraces, trace } = Marks;
   const { costAxis, plain, plot, themed } = Plot;
   const { COSTS, poseError, study } = Study;
   const { amount } = Units;
 
-  const PRECISION_ORDER = ["fp32", "native", "mp", "fp16"];
+  const PRECISION_ORDER = ["fp32", "native", "mp", "fp16", "bf16", "int8"];
   const CROWD = 40; // marks in one chart, beyond which they are smaller
   const LABEL = { size: 11, letter: 5.8, line: 14, gap: 14, lifts: [0, 7, -7, 14] }; // px
   const MARK_RADIUS = 6;
@@ -19,7 +19,7 @@ const Charts = (() => {
   const aucAxis = (angle) => ({ title: { text: `AUC at ${angle}°` } });
 
   function savedAs(what, rows, { task, platform, estimator }) {
-    return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimator}`, legend: legendTraces(rows) };
+    return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimatorName(estimator)}`, legend: legendTraces(rows) };
   }
 
   /** The rows that nothing beats in both cost and accuracy, from cheap to dear. */
@@ -39,7 +39,7 @@ const Charts = (() => {
     const taken = rows.map(place).map(([x, y]) => ({ left: x - MARK_RADIUS, right: x + MARK_RADIUS, bottom: y - MARK_RADIUS, top: y + MARK_RADIUS }));
     const free = (a) => a.top <= height && !taken.some((b) => a.left < b.right && b.left < a.right && a.bottom < b.top && b.bottom < a.top);
     return front.filter(({ auc }) => auc > 0).reverse().flatMap((row) => {
-      const [text, [x, y]] = [`${row.matcher.title} ${variant(row)}`, place(row)];
+      const [text, [x, y]] = [`${row.matcher.title} ${sizing(row)}`, place(row)];
       const length = text.length * LABEL.letter;
       const right = Math.max(length, x - LABEL.gap);
       const box = LABEL.lifts.map((lift) => ({ left: right - length, right, bottom: y + lift, top: y + lift + LABEL.line })).find(free);
@@ -72,9 +72,9 @@ const Charts = (() => {
     const box = $(`#${cost}`);
     const rows = scored.filter((row) => row[cost] > 0);
     if (!rows.length) return plot(box, null);
-    const comparable = cost === "runtime_ms" || scopesOf(rows, cost).length < 2;
+    const comparable = scopesOf(rows, cost).length < 2;
     const front = comparable ? paretoFront(rows, cost) : [];
-    const covers = cost === "runtime_ms" ? "matching only" : listed(scopesOf(rows, cost));
+    const covers = COSTS[cost].covers ?? listed(scopesOf(rows, cost));
     fill($("figcaption small", box), covers, !comparable && ", which do not compare, so there is no front", rows.some((row) => row.quick) && ", with quick measurements");
     say($(".hint", box), lackingNote(scored.filter((row) => !(row[cost] > 0)), cost));
     listFront($(".front", box), front, cost);
@@ -82,13 +82,17 @@ const Charts = (() => {
     const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
     const size = (row) => (rows.length > CROWD ? 6.5 : 9) * (1 + (0.8 * resolutions.indexOf(row.resolution)) / Math.max(1, resolutions.length - 1));
     const at = (own) => ({ x: own.map((row) => row[cost]), y: own.map((row) => row.auc) });
-    const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}${row.resources.disturbed ? " (disturbed)" : ""}`;
+    const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}${row.disturbed ? " (disturbed)" : ""}`;
     const steps = { type: "scatter", name: "Pareto front", mode: "lines", hoverinfo: "skip", line: { shape: "hv", width: 1.2, dash: "dot", color: themed("quiet") } };
     const { axis, along } = costAxis(rows.map((row) => row[cost]));
     const top = 1.12 * Math.max(1, ...rows.map((row) => row.auc));
     const bottom = -0.04 * top;
     return plot(box, {
-      traces: [{ ...steps, ...at(front) }, ...byMatcher(rows).map(([matcher, own]) => trace(matcher, own, { mode: "markers", ...at(own), text: own.map(hover) }, own.map(size)))],
+      traces: [
+        { ...steps, ...at(front) },
+        ...byFamily(rows).map(([family, own]) => trace(family, own, { mode: "markers", ...at(own), text: own.map(hover) }, own.map(size))),
+        ...frameTraces(rows, at, size),
+      ],
       xaxis: { title: { text: `${title}, ${unit}` }, ...axis },
       yaxis: { ...aucAxis(scope.angle), range: [bottom, top] },
       labels: (width, height) => frontLabels(front, rows, (row) => [width * along(row[cost]), (height * (row.auc - bottom)) / (top - bottom)], width, height),
@@ -96,18 +100,20 @@ const Charts = (() => {
     });
   }
 
-  /** One matcher's rows, each resolution at the fullest precision that it has. */
+  /** Of one family's rows, for each resolution the most accurate at the fullest precision that it has. */
   function fullestPrecision(own) {
     const rank = (row) => (PRECISION_ORDER.includes(row.precision) ? PRECISION_ORDER.indexOf(row.precision) : PRECISION_ORDER.length);
-    return distinct(own.map((row) => row.resolution)).map((resolution) => least(own.filter((row) => row.resolution === resolution), rank));
+    const ranked = own.toSorted((a, b) => b.auc - a.auc);
+    return distinct(own.map((row) => row.resolution)).sort(ascending).map((resolution) => least(ranked.filter((row) => row.resolution === resolution), rank));
   }
 
   function plotResolution(scored, scope) {
-    const drawn = byMatcher(scored).flatMap(([, own]) => fullestPrecision(own));
-    const traces = byMatcher(drawn).map(([matcher, rows]) => {
+    const drawn = byFamily(scored).flatMap(([, own]) => fullestPrecision(own));
+    const at = (rows) => ({ x: rows.map((row) => row.resolution), y: rows.map((row) => row.auc) });
+    const traces = byFamily(drawn).map(([family, rows]) => {
       const text = rows.map((row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)}`);
-      return trace(matcher, rows, { mode: "lines+markers", x: rows.map((row) => row.resolution), y: rows.map((row) => row.auc), text });
-    });
+      return trace(family, rows, { mode: "lines+markers", ...at(rows), text });
+    }).concat(frameTraces(drawn, at));
     const xaxis = { title: { text: "Longest side, px" }, type: "log", tickvals: distinct(scored.map((row) => row.resolution)) };
     fill($("#curves .legend"), legend(drawn));
     plot($("#by-resolution"), { traces, xaxis, yaxis: aucAxis(scope.angle), ...savedAs("Accuracy against resolution", drawn, scope) });
@@ -117,7 +123,7 @@ const Charts = (() => {
   function plotRecall(scored, pairs, resolution, scope) {
     const widest = study.angles.at(-1);
     const candidates = scored.filter((row) => !resolution || row.resolution === resolution);
-    const drawn = byMatcher(candidates).map(([, own]) => least(fullestPrecision(own), (row) => -row.auc));
+    const drawn = byFamily(candidates).map(([, own]) => least(fullestPrecision(own), (row) => -row.auc));
     const traces = drawn.flatMap((row) => {
       const errors = pairs.pairs.map((_, pair) => poseError(pairs.scores[row.scores], pair)).sort(ascending);
       const recall = (limit) => (100 * (errors.findLastIndex((error) => error <= limit) + 1)) / errors.length;
@@ -125,8 +131,9 @@ const Charts = (() => {
       const steps = { x: [0, ...within, widest], y: [0, ...within.map((_, index) => (100 * (index + 1)) / errors.length), recall(widest)] };
       const text = study.angles.map((angle) => `${plain(fullName(row))}<br>${percent(recall(angle))}% within ${angle}°`);
       return [
-        trace(row.matcher, [], { mode: "lines", hoverinfo: "skip", line: { shape: "hv" }, ...steps }),
-        trace(row.matcher, study.angles.map(() => row), { mode: "markers", x: study.angles, y: study.angles.map(recall), text }),
+        trace(row.family, [], { mode: "lines", hoverinfo: "skip", line: { shape: "hv" }, ...steps }),
+        trace(row.family, study.angles.map(() => row), { mode: "markers", x: study.angles, y: study.angles.map(recall), text }),
+        ...frameTraces(study.angles.map(() => row), () => ({ x: study.angles, y: study.angles.map(recall) })),
       ];
     });
     const axes = { xaxis: { title: { text: "Pose error, degrees" }, range: [0, widest] }, yaxis: { title: { text: "Pairs within it, %" } } };

@@ -2,19 +2,26 @@
 "use strict";
 
 const Choice = (() => {
-  const { LIMITS, TYPED, readFilters, readTyped } = Limits;
+  const { candidates } = Candidates;
+  const { beats, errorsFile } = Comparisons;
+  const { scopesOf } = Labels;
+  const { LIMITS, TIMES, TYPED, readFilters, readTyped, timesInUse } = Limits;
   const { distinct, least } = Lists;
-  const { beats, byAccuracy, configurations, study } = Study;
+  const { loaded } = Loader;
+  const { study } = Study;
   const { inUnit } = Units;
 
   const works = (row) => row.auc >= study.working_auc;
 
   /** Reads the limits and filters of `query`, and sorts every configuration into its place. */
   function choose(scope, query) {
-    const all = configurations(scope);
+    const { all, ranked } = candidates(scope);
     const typed = Object.fromEntries(Object.keys(TYPED).map((key) => [key, readTyped(query, key)]));
     scope.problems.push(...Object.values(typed).flatMap(({ fault }) => fault ?? []));
     const limits = Object.keys(LIMITS).filter((key) => typed[key].unit).map((key) => ({ key, ...LIMITS[key], most: typed[key] }));
+    const onlyMatching = all.every((row) => row.total_ms == null) && all.some((row) => row.runtime_ms != null);
+    const asked = timesInUse(query);
+    const times = (asked.length ? asked : [onlyMatching ? "max_ms" : "max_total_ms"]).map((key) => ({ key, ...TIMES[key] }));
 
     // An estimate stands in only where the platform has no measured energy, so the two never meet in one ranking.
     const canEstimate = all.every((row) => row.energy_j == null) && all.some((row) => row.runtime_ms != null);
@@ -22,30 +29,46 @@ const Choice = (() => {
     const value = (row, cost) => (cost === "energy_j" && watts && row.runtime_ms != null ? (row.runtime_ms * watts) / 1000 : row[cost]);
 
     const filters = readFilters(query, scope.problems);
-    const wanted = all.filter((row) => filters.every((passes) => passes(row)));
+    const wanted = ranked.filter((row) => filters.every((passes) => passes(row)));
     const runnable = wanted.filter((row) => row.status === "ok");
-    const missed = (row) => limits.filter(({ cost, unit, most }) => !(inUnit(value(row, cost) ?? NaN, unit, most.unit) <= most.number));
-    const fitting = runnable.filter((row) => !missed(row).length).sort(byAccuracy);
-    const best = fitting.filter((row) => row.auc > 0 && row.auc === fitting[0].auc);
-
-    // The protocol's rule for an alternative to the best.
-    const shownWorse = (row) => best.some((top) => beats(top, row, scope.angle));
-    const near = (row) => works(row) && fitting[0].auc - row.auc <= study.close_points;
-    const contenders = fitting.filter((row) => best.includes(row) || (near(row) && !shownWorse(row)));
+    const misses = (row, { cost, unit, most }) => !(inUnit(value(row, cost) ?? NaN, unit, most.unit) <= most.number);
+    const missed = (row) => limits.filter((limit) => misses(row, limit));
+    const [fitting, excluded] = [[], []];
+    for (const row of runnable) (limits.some((limit) => misses(row, limit)) ? excluded : fitting).push(row);
+    const best = new Set(fitting.filter((row) => row.auc > 0 && row.auc === fitting[0].auc));
+    const bestReference = fitting.find((row) => row.reference && row.auc != null);
 
     // Those that a limit leaves out without a sound figure against them: they lack it, or it was disturbed.
-    const excluded = runnable.filter((row) => missed(row).length);
-    const unproven = excluded.filter((row) => missed(row).every(({ cost }) => value(row, cost) == null));
-    const disturbed = excluded.filter((row) => row.resources.disturbed && missed(row).every(({ cost }) => value(row, cost) != null));
+    const unproven = excluded.filter((row) => limits.every((limit) => value(row, limit.cost) == null || !misses(row, limit)));
+    const disturbed = excluded.filter((row) => row.disturbed && missed(row).every(({ cost }) => value(row, cost) != null));
     return {
-      scope, all, typed, limits, filtered: filters.length > 0, canEstimate, watts, value, missed, shownWorse,
-      wanted, runnable, fitting, best, contenders, unproven, disturbed: disturbed.sort(byAccuracy),
+      scope, all, typed, limits, times, filtered: filters.length > 0 || scope.reference || scope.estimator != null, canEstimate, watts, value, missed,
+      wanted, runnable, fitting, best, bestReference, unproven, disturbed,
+      ...alternatives(scope, fitting, best, bestReference, times[0].cost),
     };
   }
 
-  /** The smallest changes of limits that let one of `rows` in: for each set of fewest limits, its nearest and then best row. */
+  /**
+   * The protocol's rule for an alternative to the best. It holds for one task, and is `compared` once `errorFiles` are
+   * loaded. `contenders` include the best, and `cheapest` pairs each cost with its lowest among them.
+   */
+  function alternatives(scope, fitting, best, bestReference, time) {
+    if (scope.tasks.length > 1 || !best.size) return { errorFiles: [], compared: false, contenders: best, cheapest: [] };
+    const near = fitting.filter((row) => best.has(row) || (works(row) && fitting[0].auc - row.auc <= study.close_points));
+    const errorFiles = distinct(distinct([...near, bestReference]).map(errorsFile));
+    if (!errorFiles.every((file) => loaded.has(file))) return { errorFiles, compared: false, contenders: best, cheapest: [] };
+
+    const tops = [...best];
+    const shownWorse = (row) => loaded.has(errorsFile(row)) && tops.some((top) => beats(top, row));
+    const contenders = near.filter((row) => best.has(row) || !shownWorse(row));
+    const costs = [time, ...["memory_gib", "energy_j"].filter((cost) => scopesOf(contenders, cost).length < 2)]; // unlike scopes make no ranking
+    const cheapest = costs.map((cost) => ({ cost, row: least(contenders, (row) => row[cost]) })).filter(({ row }) => row);
+    return { errorFiles, compared: true, shownWorse, contenders: new Set(contenders), cheapest };
+  }
+
+  /** The smallest changes of limits that let one of `rows` in, which are ranked: for each set of fewest limits, its nearest and then best row. */
   function relaxations(choice, rows) {
-    const options = rows.toSorted((a, b) => (b.auc ?? -1) - (a.auc ?? -1)).map((row) => {
+    const options = rows.map((row) => {
       const steps = choice.missed(row).map((limit) => ({ ...limit, needed: choice.value(row, limit.cost) }));
       const stretch = ({ needed, unit, most }) => inUnit(needed ?? Infinity, unit, most.unit) / (most.number || 1e-9);
       return { row, steps, keys: steps.map(({ key }) => key).join(), stretch: steps.reduce((sum, step) => sum + stretch(step), 0) };

@@ -1,45 +1,57 @@
-// How to measure a configuration again, starting from a fresh clone.
+// How to measure a configuration again, starting from a fresh clone, and how to use it in a program.
 "use strict";
 
 const Commands = (() => {
   const { el } = Dom;
   const { listed } = Format;
   const { distinct } = Lists;
+  const { study } = Study;
 
   const DEMO_STUDY = "matchbench-demo/study"; // where `matchbench demo` leaves the rendered tasks
 
   const shellWord = (word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const code = (text) => el("code", null, text);
+  const given = (options) => Object.entries(options).filter(([, value]) => value);
 
-  function commands(row, { task, platform, estimator }) {
-    const [name, threshold] = estimator.replace(/px$/, "").split("@");
-    const options = {
-      tasks: task.name,
-      matchers: row.matcher.spec,
-      resolutions: row.resolution,
-      precisions: row.precision !== "native" && row.precision,
-      estimator: name !== "opencv" && name,
-      threshold,
-      device: platform.device,
+  /** The row's precision and estimator, unless they go without saying. */
+  const choices = ({ precision, estimator }) => [precision !== "native" && precision, estimator !== study.reference_estimator && estimator];
+
+  function commands(row, { tasks, platform }) {
+    const [precisions, estimator] = choices(row);
+    const run = (task) => {
+      const options = { tasks: task.name, matchers: row.matcher.spec, resolutions: row.resolution, precisions, estimator, device: platform.device };
+      const words = given(options).map(([key, value]) => `--${key} ${shellWord(String(value))}`);
+      return ["matchbench run", task.rendered ? DEMO_STUDY : "study", ...words, ...(row.quick ? ["--quick"] : [])].join(" ");
     };
-    const words = Object.entries(options).filter(([, value]) => value).map(([key, value]) => `--${key} ${shellWord(String(value))}`);
-    const run = ["matchbench run", task.rendered ? DEMO_STUDY : "study", ...words, ...(row.quick ? ["--quick"] : [])].join(" ");
-    return task.rendered ? `matchbench demo\n${run}` : run;
+    return [...(tasks.some((task) => task.rendered) ? ["matchbench demo"] : []), ...tasks.map(run)].join("\n");
+  }
+
+  function program(row, { platform }) {
+    const [precision, estimator] = choices(row);
+    const options = given({ resolution: row.resolution, precision, estimator, device: platform.device });
+    const values = [JSON.stringify(row.matcher.spec), ...options.map(([key, value]) => `${key}=${JSON.stringify(value)}`)];
+    return [
+      "import matchbench",
+      "",
+      `pipeline = matchbench.load(${values.join(", ")})`,
+      "points0, points1 = pipeline.match(image0, image1)  # RGB arrays",
+      "T_0to1 = pipeline.pose(image0, image1, K).T_0to1  # K: 3 x 3 intrinsics",
+    ].join("\n");
   }
 
   /** What the commands need, as the items of a list. */
-  function prerequisites({ matcher }, { task, platform, estimator }) {
+  function prerequisites({ matcher, estimator }, { tasks, platform }) {
     const extras = distinct([...matcher.extras, estimator.startsWith("poselib") ? "poselib" : null]);
-    const origins = task.origins.length ? ` They came from ${listed(task.origins)}.` : "";
+    const importing = ({ name, title, origins }) => [
+      `The images and poses of “${title}”, which this site cannot give you.${origins.length ? ` They came from ${listed(origins)}.` : ""} Import them first: `,
+      code(`matchbench import FORMAT SOURCE --study study --task ${shellWord(name)}`),
+    ];
     return [
       ["A clone of matchbench, installed with ", code(`pip install -e ${extras.length ? `".[${extras}]"` : "."}`), platform.device === "cpu" ? "." : ", and an NVIDIA GPU."],
       !matcher.builtin && ["The matcher's own code, ", code(matcher.spec), ", which this site does not hold."],
-      !task.rendered && [
-        `The task's images and poses, which this site cannot give you.${origins} Import them first: `,
-        code(`matchbench import FORMAT SOURCE --study study --task ${shellWord(task.name)}`),
-      ],
+      ...tasks.filter((task) => !task.rendered).map(importing),
     ].filter(Boolean).map((item) => el("li", null, item));
   }
 
-  return { commands, prerequisites };
+  return { commands, prerequisites, program };
 })();

@@ -1,72 +1,105 @@
-// The dialog that shows one configuration in full, with its command.
+// The dialog that shows one configuration in full, with its commands and code.
 "use strict";
 
 const Details = (() => {
-  const { commands, prerequisites } = Commands;
+  const { commands, prerequisites, program } = Commands;
   const { $, el, fill, small } = Dom;
   const { listed, percent, plural, whole } = Format;
-  const { dot, fullName, scopeName, taskName } = Labels;
+  const { aucName, dot, estimatorName, fullName, scopeName, taskName, taskNames } = Labels;
+  const { distinct } = Lists;
+  const { ready } = Loader;
   const { pageLink } = State;
-  const { COSTS } = Study;
+  const { COSTS, moreFile, partsOf } = Study;
   const { amount } = Units;
 
-  function detailFacts(row, { angle }) {
-    const { accuracy, resources, matcher } = row;
-    const seen = resources.device ? resources : accuracy;
-    const cost = (key) => {
-      const { unit, scope, reason } = COSTS[key];
-      if (row[key] != null) return [amount(row[key], unit), " ", small(scopeName(resources[scope]) ?? (row.quick ? "quick measurement" : ""))];
+  function aucFact(row) {
+    if (row.auc == null) return ["Not measured ", small(row.accuracy.reason)];
+    return [percent(row.auc), " ", small(`95% interval ${percent(row.low)} to ${percent(row.high)}, over ${plural(row.more.accuracy.pairs, "pair")}`)];
+  }
+
+  function accuracyFacts(row, scope) {
+    const { angle } = scope;
+    const from = { "Accuracy from": row.auc != null && listed(distinct(partsOf(row).map((part) => part.accuracy.platform))) };
+    if (row.parts) {
+      const each = row.parts.map((part) => el("div", null, `${taskName(part.task)}: `, aucFact(part)));
+      return { [`AUC at ${angle}°`]: [row.auc != null && [percent(row.auc), " ", small(aucName(scope))], each], ...from };
+    }
+    return {
+      [`AUC at ${angle}°`]: aucFact(row),
+      Success: row.auc != null && `${percent(row.success)}% of pairs within ${angle}°`,
+      ...from,
+      "Matches a pair": row.auc != null && [whole(row.more.accuracy.median_matches), " ", small("median")],
+    };
+  }
+
+  function costFacts(row) {
+    const { resources } = row;
+    const cost = (key, note) => {
+      const { unit = "ms", scope, reason } = COSTS[key] ?? {};
+      if (row[key] != null) return [amount(row[key], unit), " ", small(scopeName(resources[scope]) ?? note)];
       return ["Not measured ", small(resources[reason] || resources.reason)];
     };
+    return {
+      "Time to a pose": cost("total_ms", row.quick && "quick measurement"),
+      Matching: cost("runtime_ms"),
+      [`Pose by ${estimatorName(row.estimator)}`]: cost("pose_ms"),
+      "Per frame": cost("frame_ms", "to a pose, with one image's features known"),
+      "95th percentile": cost("p95_ms", "of the time to a pose"),
+      Memory: cost("memory_gib"),
+      "Total memory": row.total_memory_gib != null && amount(row.total_memory_gib, "GiB"),
+      Energy: cost("energy_j"),
+    };
+  }
+
+  /** What was observed on one task. */
+  function runFacts(row) {
+    const { accuracy, resources } = row.more;
+    const seen = resources.device ? resources : accuracy;
     const optional = (value, unit) => value != null && amount(value, unit);
     return {
-      [`AUC at ${angle}°`]: row.auc == null
-        ? ["Not measured ", small(accuracy.reason)]
-        : [percent(row.auc), " ", small(`95% interval ${percent(row.low)} to ${percent(row.high)}, over ${plural(accuracy.pairs, "pair")}`)],
-      Success: row.auc != null && `${percent(row.success)}% of pairs within ${angle}°`,
-      "Accuracy from": row.auc != null && accuracy.platform,
-      "Matches a pair": row.auc != null && [whole(accuracy.median_matches), " ", small("median")],
-      Runtime: cost("runtime_ms"),
       "Spread of timings": optional(resources.runtime_spread_ms, "ms"),
-      "Pose estimator": optional(row.estimator_ms, "ms"),
-      Memory: cost("memory_gib"),
-      "Main memory": resources.memory_scope !== "host" && optional(resources.host_memory_gib, "GiB"),
+      "Main memory": row.resources.memory_scope !== "host" && optional(resources.host_memory_gib, "GiB"),
       "PyTorch's peak": optional(resources.torch_memory_gib, "GiB"),
-      "Total memory": optional(row.total_memory_gib, "GiB"),
-      Energy: cost("energy_j"),
-      Warnings: row.warnings,
       "Ran on": seen.device && seen.device.toUpperCase() + (resources.threads ? `, ${plural(resources.threads, "thread")}` : ""),
       Precision: [row.precision, " ", seen.dtypes && small(seen.dtypes === "declared" ? "as declared, not audited" : `audited: ran in ${listed(seen.dtypes.split(" "))}`)],
       "In half precision": seen.half_share > 0 && `About ${Math.round(100 * seen.half_share)}% of the arithmetic`,
       "Network saw": seen.network_size && `${seen.network_size.replace("x", " × ")} px`,
-      Licence: matcher.licence || "Not stated",
     };
   }
 
   function matchesLink(row, scope) {
-    return row.auc != null && scope.task.pictures === "shown" && el("a", { href: pageLink("examples", scope, { show: row.id }) }, "See its matches");
+    const { task } = partsOf(row).find((part) => part.auc != null && part.task.pictures === "shown") ?? {};
+    return task && el("a", { href: pageLink("examples", { ...scope, task, estimator: row.estimator }, { show: row.id }) }, "See its matches");
+  }
+
+  /** A block of text, and a button that copies it. */
+  function copyable(id, text, label, ...beside) {
+    const block = el("pre", { id }, text);
+    const copy = async ({ target }) => {
+      getSelection().selectAllChildren(block); // a page on plain HTTP has no clipboard
+      target.textContent = await navigator.clipboard?.writeText(text).then(() => "Copied", () => null) ?? "Selected: now copy it";
+    };
+    return [block, el("div", { class: "buttons" }, el("button", { type: "button", onclick: copy }, label), beside)];
   }
 
   function showDetails(row, scope) {
+    if (!ready(scope.tasks.map((task) => moreFile({ ...scope, task })), () => showDetails(row, scope))) return;
     const dialog = $("#details");
-    const text = el("pre", null, commands(row, scope));
-    const copy = async ({ target }) => {
-      getSelection().selectAllChildren(text); // a page on plain HTTP has no clipboard
-      target.textContent = await navigator.clipboard?.writeText(text.textContent).then(() => "Copied", () => null) ?? "Selected: now copy it";
-    };
-    const facts = Object.entries(detailFacts(row, scope)).filter(([, value]) => value);
+    const facts = Object.entries({
+      ...accuracyFacts(row, scope), ...costFacts(row), Warnings: row.warnings, ...(!row.parts && runFacts(row)),
+      Licence: row.matcher.licence || "Not stated",
+    }).filter(([, value]) => value);
     fill(dialog, el("div", null,
       el("div", { class: "bar" },
         el("h2", { id: "details-title" }, dot(row.matcher), fullName(row)),
         el("button", { type: "button", onclick: () => dialog.close() }, "Close")),
-      el("p", { class: "subject" }, `${taskName(scope.task)}, on ${scope.platform.name}`),
+      el("p", { class: "subject" }, `${taskNames(scope.tasks)}, on ${scope.platform.name}`, row.parts && ". Each cost is the highest among these tasks."),
       el("dl", { class: "facts" }, facts.map(([label, value]) => [el("dt", null, label), el("dd", null, value)])),
       el("h3", null, "To measure it yourself, you need"),
       el("ul", { class: "needs" }, prerequisites(row, scope)),
-      text,
-      el("div", { class: "buttons" },
-        el("button", { type: "button", onclick: copy }, "Copy command"),
-        matchesLink(row, scope)),
+      copyable("commands", commands(row, scope), "Copy command", matchesLink(row, scope)),
+      el("h3", null, "To use it in your program"),
+      copyable("program", program(row, scope), "Copy code"),
     ));
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
     dialog.showModal();

@@ -9,8 +9,8 @@
   const { least } = Lists;
   const { load, loaded } = Loader;
   const { loadImage, moveLens, setScene, setUpCanvas, unpack } = PairCanvas;
-  const { pageLink, readScope, showState, start, state, update } = State;
-  const { byAccuracy, configurations, poseError, study } = Study;
+  const { hasData, pageLink, readScope, showState, start, state, update } = State;
+  const { byAccuracy, configurations, mainFiles, moreFile, poseError, study } = Study;
 
   const LISTED_PAIRS = 1000;
   const pictured = study.tasks.find((task) => task.pictures === "shown");
@@ -109,7 +109,7 @@
   function named(key, all, scope) {
     const row = all.find(({ id }) => id === state.get(key));
     if (row?.auc != null || !state.get(key)) return row;
-    const { status = "not_measured", reason } = row?.accuracy ?? {};
+    const [status, reason] = [row?.accuracy.status ?? "not_measured", row?.accuracy.reason];
     scope.problems.push(row ? `${fullName(row)} has no result here. ${sentence(STATES[status])} ${sentence(reason ?? "")}` : `This task has no configuration “${state.get(key)}”.`);
   }
 
@@ -131,7 +131,8 @@
 
   async function drawViewer() {
     const turn = ++viewerDrawn;
-    const scope = readScope(pictured);
+    const scope = readScope({ defaultTask: pictured });
+    if (!hasData([...mainFiles(scope), moreFile(scope)])) return;
     const { task, angle } = scope;
     const all = configurations(scope);
     const scored = all.filter((row) => row.auc != null).sort(byAccuracy);

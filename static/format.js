@@ -4,6 +4,7 @@
 const Format = (() => {
   const THREE_DIGITS = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
   const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+  const SIGNED = [0, 1].map((digits) => new Intl.NumberFormat("en", { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits }));
   const LIST = new Intl.ListFormat("en-GB");
 
   /** Three significant digits, and all whole ones. Thousands have no comma, which many readers type for a point. */
@@ -14,10 +15,8 @@ const Format = (() => {
   const listed = (items) => LIST.format(items);
   const sentence = (text) => text && text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
 
-  function signed(value, digits) {
-    const options = { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits };
-    return value.toLocaleString("en", options).replace("-", "−");
-  }
+  /** With no or one decimal. */
+  const signed = (value, digits) => SIGNED[digits].format(value).replace("-", "−");
 
   return { figure, listed, percent, plural, sentence, signed, whole };
 })();

@@ -4,12 +4,15 @@
 {
   const { answer } = Answer;
   const { choose } = Choice;
-  const { $, fill } = Dom;
-  const { drawLimits, setUpLimits } = LimitControls;
+  const { $, $$, fill } = Dom;
+  const { drawLimits, setUpLimits, timeChange } = LimitControls;
+  const { TIMES, timesInUse } = Limits;
+  const { ready } = Loader;
   const { SORT_KEYS, drawTable, leftOut } = Ranking;
-  const { pick, readScope, showState, start, state } = State;
+  const { hasData, isOn, pick, readScope, showState, start, state } = State;
+  const { mainFiles, moreFile } = Study;
 
-  let shownTask;
+  let choice, shownState;
 
   function revealCard() {
     const [strip, card] = [$(".cards"), $(".card:has(:checked)")];
@@ -17,22 +20,55 @@
     if (inner.left < outer.left || inner.right > outer.right) strip.scrollLeft = card.offsetLeft - $(".card").offsetLeft;
   }
 
+  function neededFiles(scope) {
+    const needsMore = timesInUse(state).some((key) => TIMES[key].needsMore);
+    return scope.tasks.flatMap((task) => [mainFiles({ ...scope, task }), needsMore ? moreFile({ ...scope, task }) : []]).flat();
+  }
+
+  const choosesSeveral = (scope) => scope.tasks.length > 1 || isOn("several");
+
+  function drawControls({ scope, times }) {
+    const several = choosesSeveral(scope);
+    for (const card of $$("[name=task]")) card.type = several ? "checkbox" : "radio";
+    $("#rank-by").hidden = scope.tasks.length < 2;
+    pick(scope.problems, "sort", SORT_KEYS);
+    pick(scope.problems, "time", Object.values(TIMES).map(({ cost }) => cost), null);
+    showState(scope, {
+      task: scope.tasks.map(({ name }) => name), several: Number(several), rank_by: scope.rankBy,
+      reference: Number(scope.reference), time: times[0].cost,
+    });
+  }
+
   function drawSelection() {
-    const choice = choose(readScope(), state);
+    if (shownState !== `${state}`) $("#details").close(); // it described the previous view
+    shownState = `${state}`;
+    const scope = readScope({ wide: true });
+    if (!hasData(neededFiles(scope))) return;
+    const moved = choice?.scope.task !== scope.task;
+    choice = choose(scope, state);
     const { line, parts } = answer(choice);
-    pick(choice.scope.problems, "sort", SORT_KEYS);
-    showState(choice.scope);
+    drawControls(choice);
     drawLimits(choice);
     fill($("#answer"), parts);
     $("#glance").textContent = line;
     drawTable(choice);
     fill($("#left-out"), leftOut(choice));
-    $(".glossary .angle").textContent = `${choice.scope.angle}°`;
-    $("#details").close(); // it described the previous view
-    if (shownTask !== choice.scope.task) revealCard();
-    shownTask = choice.scope.task;
+    $(".glossary .angle").textContent = `${scope.angle}°`;
+    $("#not-ruled-out").hidden = scope.tasks.length > 1;
+    if (moved && !choosesSeveral(scope)) revealCard();
+    $("#answer").ariaBusy = ready(choice.errorFiles, drawSelection) ? null : "true";
+  }
+
+  function alongWith(key, value) {
+    const { task } = readScope();
+    if (key === "platform") return { watts: null };
+    if (key === "time") return choice && timeChange(choice, value);
+    if (key === "reference") return { estimator: null };
+    if (key === "estimator") return { reference: null };
+    if (key === "several") return !value.length && { task: task.name, rank_by: null };
+    return key === "task" && Array.isArray(value) && { several: 1, task: value.length ? value : task.name };
   }
 
   setUpLimits();
-  start(drawSelection, (key) => key === "platform" && { watts: null });
+  start(drawSelection, alongWith);
 }

@@ -5,17 +5,21 @@ const Labels = (() => {
   const { el, small } = Dom;
   const { listed, plural, sentence } = Format;
   const { distinct } = Lists;
-  const { COSTS, cannotRun, configurations, study } = Study;
+  const { COSTS, cannotRun, partsOf, study, viewOf } = Study;
 
   const STATES = { oom: "Out of memory", unsupported: "Unsupported", failed: "Failed", not_measured: "Not measured" };
   const PALETTE_SIZE = 12;
 
   const colourClass = (matcher) => `colour-${matcher.colour % PALETTE_SIZE}`;
   const dot = (matcher) => el("span", { class: `dot ${colourClass(matcher)}` });
-  const variant = (row) => `${row.resolution}\u00a0px${row.precision === "native" ? "" : `, ${row.precision}`}`;
-  const fullName = (row) => `${row.matcher.title} at ${variant(row)}`;
-  const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(variant(row))];
+  const estimatorName = (label) => study.estimator_titles[label];
+  const sizing = (row) => `${row.resolution}\u00a0px${row.precision === "native" ? "" : `, ${row.precision}`}`;
+  const withEstimator = (row) => (row.estimator === study.reference_estimator ? "" : ` with ${estimatorName(row.estimator)}`);
+  const fullName = (row) => `${row.matcher.title} at ${sizing(row)}${withEstimator(row)}`;
+  const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(sizing(row), withEstimator(row))];
   const taskName = (task) => task.title + (task.rendered ? " (rendered)" : "");
+  const taskNames = (tasks) => (tasks.length > 1 ? listed(tasks.map((task) => `“${taskName(task)}”`)) : taskName(tasks[0]));
+  const aucName = ({ tasks, rankBy }) => (tasks.length > 1 ? `${rankBy} AUC` : "AUC");
   const stateTag = (status) => el("span", { class: `state state-${status}` }, STATES[status]);
   const warningTag = (warnings, label = "Warning") => (warnings ? [" ", el("span", { class: "tag warning", title: warnings }, label)] : null);
   const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)], warningTag(row.accuracy.warnings)];
@@ -29,28 +33,30 @@ const Labels = (() => {
 
   /** Why none of these rows has a figure for one cost. */
   function whyUnmeasured(rows, cost) {
-    const reasons = distinct(rows.map((row) => row.resources[COSTS[cost]?.reason]));
+    const reasons = distinct(rows.flatMap(partsOf).map((row) => row.resources[COSTS[cost]?.reason]));
     if (reasons.length) return reasons.map(sentence).join(" ");
-    return rows.some((row) => row.resources.status === "ok") ? "" : "This task has no resource measurements on this platform.";
+    return rows.some((row) => row.resources.status === "ok") ? "" : `${rows[0]?.parts ? "One of these tasks" : "This task"} has no resource measurements on this platform.`;
   }
 
   /** A sentence on where accuracy was measured, if any of it comes from another platform. */
   function borrowedAccuracy(rows, platform) {
-    const scored = rows.filter((row) => row.auc != null);
+    const scored = rows.filter((row) => row.auc != null).flatMap(partsOf);
     const all = distinct(scored.map((row) => row.accuracy.platform));
     const others = all.filter((name) => name !== platform.name);
     if (!others.length) return "";
     return `${all.length > others.length ? "Some accuracy" : "Accuracy"} was measured on ${listed(others)}, with the same settings and weights.`;
   }
 
-  /** A sentence on how much of this task the platform has measured, unless that is all of it. */
-  function partialCoverage(scope) {
-    const count = (task) => configurations({ ...scope, task }).filter((row) => row.resources.status && row.resources.status !== "not_measured").length;
-    const [measured, all] = [count(scope.task), configurations(scope).length];
-    if (measured === all) return "";
-    if (measured) return `Costs on this platform cover ${measured} of this task's ${plural(all, "configuration")}.`;
-    const elsewhere = study.tasks.filter(count).map((task) => `“${taskName(task)}”`);
-    return `This platform has no costs for this task${elsewhere.length ? `, only for ${listed(elsewhere)}` : ""}.`;
+  /** A sentence on how much of each chosen task the platform has measured, unless that is all of it. */
+  function partialCoverage({ tasks, platform }) {
+    const elsewhere = study.tasks.filter((task) => viewOf({ task, platform }).timed).map((task) => `“${taskName(task)}”`);
+    return tasks.flatMap((task) => {
+      const { timed, configurations } = viewOf({ task, platform });
+      const name = tasks.length > 1 ? `“${taskName(task)}”` : "this task";
+      if (timed === configurations) return [];
+      if (timed) return `Costs on this platform cover ${timed} of ${name}'s ${plural(configurations, "configuration")}.`;
+      return `This platform has no costs for ${name}${elsewhere.length && tasks.length === 1 ? `, only for ${listed(elsewhere)}` : ""}.`;
+    }).join(" ");
   }
 
   function aboutTask(task) {
@@ -63,7 +69,7 @@ const Labels = (() => {
   }
 
   return {
-    STATES, aboutTask, borrowedAccuracy, colourClass, dot, fullName, markedName, nameWithState, partialCoverage, rowName,
-    scopeName, scopesOf, stateTag, taskName, variant, warningTag, whyUnmeasured,
+    STATES, aboutTask, aucName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, markedName, nameWithState,
+    partialCoverage, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames, warningTag, whyUnmeasured,
   };
 })();

@@ -2,22 +2,28 @@
 "use strict";
 
 const Limits = (() => {
-  const { ascending } = Lists;
-  const { measuredValues, study } = Study;
+  const { study } = Study;
   const { parseQuantity } = Units;
 
+  // The measures of time, the default first. `heading` is for a column, and `words` follow a figure in a sentence.
+  const TIMES = {
+    max_total_ms: { name: "time to a pose", unit: "ms", cost: "total_ms", heading: "To a pose", words: "to a pose" },
+    max_ms: { name: "matching time", unit: "ms", cost: "runtime_ms", heading: "Matching", words: "for matching" },
+    max_frame_ms: { name: "time per frame", unit: "ms", cost: "frame_ms", heading: "Per frame", words: "per frame", needsMore: true },
+    max_p95_ms: { name: "95th percentile", unit: "ms", cost: "p95_ms", heading: "95th pct.", words: "at the 95th percentile", needsMore: true },
+  };
   // A limit in another unit than its key's has a key of its own, as in max_memory=300MB.
   const LIMITS = {
-    max_ms: { name: "runtime", unit: "ms", cost: "runtime_ms" },
+    ...TIMES,
     max_gib: { name: "memory", unit: "GiB", cost: "memory_gib", withUnit: "max_memory" },
     max_total_gib: { name: "total memory", unit: "GiB", cost: "total_memory_gib", withUnit: "max_total_memory" },
     max_j: { name: "energy", unit: "J", cost: "energy_j" },
   };
   const TYPED = { ...LIMITS, watts: { name: "power", unit: "W" } };
   const FILTERS = {
-    matcher: { options: study.matchers.map(({ name }) => name), of: (row) => row.matcher.name },
-    resolution: { options: measuredValues("resolution").sort(ascending).map(String), of: (row) => String(row.resolution) },
-    precision: { options: measuredValues("precision").sort(), of: (row) => row.precision },
+    matcher: { options: study.families.map(({ name }) => name), more: study.matchers.map(({ name }) => name), of: (row) => [row.family.name, row.matcher.name] },
+    resolution: { options: study.resolutions.map(String), of: (row) => [String(row.resolution)] },
+    precision: { options: study.precisions, of: (row) => [row.precision] },
   };
 
   /** What `query` gives for one of TYPED: its text, and either its number and unit or the fault in it. */
@@ -36,19 +42,26 @@ const Limits = (() => {
     return { [key]: null, [withUnit]: null, ...spelt };
   }
 
+  /** The keys of the measures of time that `query` asks for, led by the one that the time control shows. */
+  function timesInUse(query) {
+    const limited = Object.keys(TIMES).filter((key) => query.get(key)?.trim());
+    const named = Object.keys(TIMES).filter((key) => TIMES[key].cost === query.get("time"));
+    return limited.length ? limited.sort((a, b) => named.includes(b) - named.includes(a)) : named;
+  }
+
   const NO_LIMITS = Object.assign({}, ...Object.keys(LIMITS).map((key) => typedChange(key, null)));
-  const NO_FILTERS = { matcher: null, resolution: null, precision: null, commercial: null };
+  const NO_FILTERS = { matcher: null, resolution: null, precision: null, commercial: null, reference: null, estimator: null };
 
   /** A test of a row for each filter that `query` sets. Values that the study lacks are named in `problems`. */
   function readFilters(query, problems) {
     const tests = query.getAll("commercial").includes("1") ? [(row) => row.matcher.commercial] : [];
-    for (const [key, { options, of }] of Object.entries(FILTERS)) {
+    for (const [key, { options, more = [], of }] of Object.entries(FILTERS)) {
       const chosen = query.getAll(key);
-      for (const value of chosen) if (!options.includes(value)) problems.push(`This study has no ${key} “${value}”.`);
-      if (chosen.length) tests.push((row) => chosen.includes(of(row)));
+      for (const value of chosen) if (!options.includes(value) && !more.includes(value)) problems.push(`This study has no ${key} “${value}”.`);
+      if (chosen.length) tests.push((row) => of(row).some((value) => chosen.includes(value)));
     }
     return tests;
   }
 
-  return { FILTERS, LIMITS, NO_FILTERS, NO_LIMITS, TYPED, readFilters, readTyped, typedChange };
+  return { FILTERS, LIMITS, NO_FILTERS, NO_LIMITS, TIMES, TYPED, readFilters, readTyped, timesInUse, typedChange };
 })();

@@ -10,5 +10,12 @@ const Lists = (() => {
     return items.reduce((best, item) => (key(item) != null && (!best || key(item) < key(best)) ? item : best), undefined);
   }
 
-  return { ascending, distinct, least };
+  /** A map from each key to its items, both in their order. */
+  function grouped(items, key) {
+    const groups = new Map();
+    for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
+    return groups;
+  }
+
+  return { ascending, distinct, grouped, least };
 })();

@@ -2,13 +2,14 @@
 "use strict";
 
 const Loader = (() => {
-  const { el } = Dom;
+  const { $, el, say } = Dom;
 
   const loaded = new Map(); // data scripts put their content here, under their own address
   const loading = new Map();
 
   /** Runs one of the site's scripts once, and gives its data if it has any. */
   function load(address) {
+    if (loaded.has(address)) return Promise.resolve(loaded.get(address));
     if (!loading.has(address)) {
       loading.set(address, new Promise((resolve, reject) => {
         const onerror = () => {
@@ -21,5 +22,12 @@ const Loader = (() => {
     return loading.get(address);
   }
 
-  return { load, loaded };
+  /** Whether all of this data is here. If not, it is loaded and `retry` is called, or the page says that it failed. */
+  function ready(addresses, retry) {
+    const missing = addresses.filter((address) => !loaded.has(address));
+    if (missing.length) Promise.all(missing.map(load)).then(() => retry(), ({ message }) => say($("#notice"), message));
+    return !missing.length;
+  }
+
+  return { load, loaded, ready };
 })();

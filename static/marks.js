@@ -8,7 +8,7 @@ const Marks = (() => {
   const { plain, themed } = Plot;
   const { study } = Study;
 
-  // Shapes tell matchers apart where colours cannot. Each has Plotly's name and an outline for the legend.
+  // Shapes tell families apart where colours cannot. Each has Plotly's name and an outline for the legend.
   const SHAPES = [
     ["circle", "M1 6a5 5 0 1 0 10 0a5 5 0 1 0-10 0"],
     ["square", "M1.5 1.5h9v9h-9z"],
@@ -18,50 +18,66 @@ const Marks = (() => {
     ["triangle-down", "M6 11l6-10H0z"],
     ["x", "M3 0l3 3 3-3 3 3-3 3 3 3-3 3-3-3-3 3-3-3 3-3-3-3z"],
   ];
-  // A mark's filling tells half precision from full.
-  const FILLINGS = { mp: "-open-dot", fp16: "-open" };
-  const CENTRE_DOT = "M5.5 5.5h1v1h-1z";
+  // A mark's filling tells its precision: an ending of Plotly's name for the shape, or paleness.
+  const FULL = { ending: "", opacity: 1 };
+  const FILLINGS = { mp: { ...FULL, ending: "-open-dot" }, fp16: { ...FULL, ending: "-open" }, bf16: { ...FULL, ending: "-dot" }, int8: { ...FULL, opacity: 0.4 } };
+  const CENTRE_DOT = "M5 5h2v2h-2z";
+  const FRAME_PX = 8; // by which a back end's frame is wider than its mark
+  const BACKENDS = distinct(study.matchers.map(({ backend }) => backend)).sort();
 
-  const shape = (matcher) => SHAPES[matcher.colour % SHAPES.length];
+  const shape = (family) => SHAPES[family.colour % SHAPES.length];
+  const filling = (precision) => FILLINGS[precision] ?? FULL;
+  const frame = (backend) => SHAPES[BACKENDS.indexOf(backend) % SHAPES.length];
 
-  function byMatcher(rows) {
-    return study.matchers.map((matcher) => [matcher, rows.filter((row) => row.matcher === matcher)]).filter(([, own]) => own.length);
+  function byFamily(rows) {
+    return study.families.map((family) => [family, rows.filter((row) => row.family === family)]).filter(([, own]) => own.length);
   }
 
-  /** A trace of one matcher, with a mark for each of `rows`. */
-  function trace(matcher, rows, rest, size = 9) {
-    const color = themed(colourClass(matcher));
-    const symbol = rows.map((row) => shape(matcher)[0] + (FILLINGS[row.precision] ?? ""));
-    const line = { color: themed("panel"), width: rows.map((row) => (FILLINGS[row.precision] ? 1.5 : 0.5)) };
-    const marker = { color, size, symbol, opacity: 1, line };
-    return { type: "scatter", name: plain(matcher.title), hoverinfo: "text", cliponaxis: false, marker, ...rest, line: { color, width: 2, ...rest.line } };
+  /** A trace of one family, with a mark for each of `rows`. */
+  function trace(family, rows, rest, size = 9) {
+    const color = themed(colourClass(family));
+    const fillings = rows.map((row) => filling(row.precision));
+    const line = { color: themed("panel"), width: fillings.map(({ ending }) => (ending ? 1.5 : 0.5)) };
+    const marker = { color, size, line, symbol: fillings.map(({ ending }) => shape(family)[0] + ending), opacity: fillings.map(({ opacity }) => opacity) };
+    return { type: "scatter", name: plain(family.title), hoverinfo: "text", cliponaxis: false, marker, ...rest, line: { color, width: 2, ...rest.line } };
   }
 
-  /** The matchers of these rows, and their precisions if any is not a full one. */
+  /** For each back end other than torch, a trace of frames around its marks. `at(rows)` gives their x and y. */
+  function frameTraces(rows, at, size = () => 9) {
+    return BACKENDS.map((backend) => [backend, rows.filter((row) => row.matcher.backend === backend)]).filter(([, own]) => own.length).map(([backend, own]) => ({
+      type: "scatter", mode: "markers", name: plain(backend), hoverinfo: "skip", cliponaxis: false, ...at(own),
+      marker: { color: themed("quiet"), opacity: 1, symbol: `${frame(backend)[0]}-open`, size: own.map((row) => size(row) + FRAME_PX), line: { width: 1 } },
+    }));
+  }
+
+  /** The families of these rows, their precisions if any is not a full one, and their back ends. */
   function legendEntries(rows) {
-    const fillings = ["", ...Object.values(FILLINGS)].map((filling) => ({
-      label: distinct(rows.map((row) => row.precision)).filter((precision) => (FILLINGS[precision] ?? "") === filling).join(" or "),
-      colour: "colour-9", shape: SHAPES[0], filling,
-    })).filter(({ label }) => label);
+    const precisions = distinct(rows.map((row) => row.precision));
+    const fillings = [FULL, ...Object.values(FILLINGS)].map((kind) => (
+      { label: precisions.filter((precision) => filling(precision) === kind).join(" or "), colour: "colour-9", shape: SHAPES[0], ...kind }));
+    const backends = BACKENDS.filter((backend) => rows.some((row) => row.matcher.backend === backend));
     return [
-      ...byMatcher(rows).map(([matcher]) => ({ label: matcher.title, colour: colourClass(matcher), shape: shape(matcher), filling: "" })),
-      ...(fillings.some(({ filling }) => filling) ? fillings : []),
+      ...byFamily(rows).map(([family]) => ({ label: family.title, colour: colourClass(family), shape: shape(family), ...FULL })),
+      ...(precisions.some((precision) => precision in FILLINGS) ? fillings.filter(({ label }) => label) : []),
+      ...backends.map((backend) => ({ label: `framed: ${backend}`, colour: "colour-9", shape: frame(backend), ...FILLINGS.fp16 })),
     ];
   }
 
   function legend(rows) {
-    return legendEntries(rows).map(({ label, colour, shape: [, outline], filling }) => {
-      const mark = el("span", { class: `${colour} ${filling && "open"}` });
-      mark.innerHTML = `<svg viewBox="0 0 12 12" aria-hidden="true"><path d="${outline}${filling.endsWith("dot") ? CENTRE_DOT : ""}"/></svg>`;
+    return legendEntries(rows).map(({ label, colour, shape: [, outline], ending, opacity }) => {
+      const mark = el("span", { class: `${colour} ${ending.includes("open") ? "open" : ""}`, style: `opacity:${opacity}` });
+      mark.innerHTML = `<svg viewBox="0 0 12 12" aria-hidden="true"><path fill-rule="evenodd" d="${outline}${ending.endsWith("dot") ? CENTRE_DOT : ""}"/></svg>`;
       return el("span", null, mark, label);
     });
   }
 
   /** The same for Plotly, which draws the legend of a saved chart. */
   function legendTraces(rows) {
-    return legendEntries(rows).map(({ label, colour, shape: [symbol], filling }) => (
-      { type: "scatter", mode: "markers", name: plain(label), x: [null], y: [null], marker: { color: themed(colour), size: 9, symbol: symbol + filling } }));
+    return legendEntries(rows).map(({ label, colour, shape: [symbol], ending, opacity }) => ({
+      type: "scatter", mode: "markers", name: plain(label), x: [null], y: [null],
+      marker: { color: themed(colour), size: 9, symbol: symbol + ending, opacity, line: { color: themed("panel"), width: 1.5 } },
+    }));
   }
 
-  return { byMatcher, legend, legendTraces, trace };
+  return { byFamily, frameTraces, legend, legendTraces, trace };
 })();

@@ -2,11 +2,12 @@
 "use strict";
 
 const ResultTables = (() => {
+  const { beats } = Comparisons;
   const { el, numberCell, small, table, tag } = Dom;
   const { listed, percent, signed } = Format;
   const { dot, markedName, rowName, scopesOf, stateTag } = Labels;
   const { distinct, least } = Lists;
-  const { COSTS, beats, byAccuracy, cannotRun, configurations, study } = Study;
+  const { COSTS, byAccuracy, cannotRun, configurations, isVariant, study } = Study;
   const { cellAmount } = Units;
 
   const explains = (...content) => el("p", { class: "explains" }, content);
@@ -15,23 +16,25 @@ const ResultTables = (() => {
 
   function overviewTable(scope) {
     const tasks = study.tasks.map((task) => [task, configurations({ ...scope, task }).filter((row) => row.status === "ok")]);
-    const cell = (matcher, rows) => {
-      const best = least(rows.filter((row) => row.matcher === matcher && row.auc != null), (row) => -row.auc);
-      return heatCell(best?.auc, "", best?.auc > 0 && [" ", small(`${best.resolution} px`)]);
+    const cell = (family, rows) => {
+      const best = least(rows.filter((row) => row.family === family && row.auc != null), (row) => -row.auc);
+      return heatCell(best?.auc, "", best?.auc > 0 && [" ", small(`${best.resolution} px`, isVariant(best) && el("span", { title: best.matcher.title }, ", a variant"))]);
     };
     const headings = tasks.map(([task]) => el("span", { class: "folds" }, task.title, task.rendered && small("rendered")));
     return [
       explains(`Each matcher's best AUC at ${scope.angle}°, and the resolution that gives it. What is known not to run on this platform is left out.`),
-      table("Best AUC on each task", ["Matcher", ...headings], study.matchers.map((matcher) => (
-        el("tr", null, rowHeading(dot(matcher), matcher.title), tasks.map(([, rows]) => cell(matcher, rows)))))),
+      table("Best AUC on each task", ["Matcher", ...headings], study.families.map((family) => (
+        el("tr", null, rowHeading(dot(family), family.title), tasks.map(([, rows]) => cell(family, rows)))))),
     ];
   }
 
-  function anglesTable(all) {
+  function anglesTable(scope) {
+    const all = configurations(scope);
+    const atAngle = new Map(study.angles.map((angle) => [angle, new Map(configurations({ ...scope, angle }).map((row) => [row.id, row]))]));
     const columns = ["AUC", "Success"].flatMap((measure) => study.angles.map((angle) => [measure, angle]));
     const cells = (row) => (row.auc == null
       ? el("td", { colspan: columns.length, class: "wraps starts" }, stateTag(row.accuracy.status ?? "not_measured"), " ", small(row.accuracy.reason))
-      : columns.map(([measure, angle]) => heatCell(row.accuracy[`${measure.toLowerCase()}_${angle}`], angle === study.angles[0] ? "starts" : "")));
+      : columns.map(([measure, angle]) => heatCell(atAngle.get(angle).get(row.id)[measure.toLowerCase()], angle === study.angles[0] ? "starts" : "")));
     return [
       explains("Success is the percentage of pairs whose pose is within the angle. AUC also rewards how far within it they are."),
       table("AUC and success", ["Configuration", ...columns.map(([measure, angle]) => `${measure} ${angle}°`)],
@@ -40,11 +43,11 @@ const ResultTables = (() => {
   }
 
   function halfPrecisionTable(all, { platform, angle }) {
-    const rescue = (row, full) => el("td", { colspan: 3, class: "n wraps" }, "FP32: ", stateTag(full.status), row.resources.status === "ok" && ` ${row.precision} runs`);
+    const rescue = (row, full) => el("td", { colspan: Object.keys(COSTS).length, class: "n wraps" }, "FP32: ", stateTag(full.status), row.resources.status === "ok" && ` ${row.precision} runs`);
     const cells = (row, full) => {
-      if (row.status !== "ok") return el("td", { colspan: 4, class: "n" }, stateTag(row.status));
+      if (row.status !== "ok") return el("td", { colspan: 1 + Object.keys(COSTS).length, class: "n" }, stateTag(row.status));
       const scored = row.auc != null && full.auc != null;
-      const sure = scored && (beats(row, full, angle) || beats(full, row, angle));
+      const sure = scored && (beats(row, full) || beats(full, row));
       // Figures of unlike scope, or from unlike protocols, make no ratio.
       const alike = (cost) => row.quick === full.quick && row.resources[COSTS[cost].scope] === full.resources[COSTS[cost].scope];
       const change = (cost) => (row[cost] && full[cost] && alike(cost) ? `${signed(100 * (row[cost] / full[cost] - 1), 0)}%` : "–");
@@ -53,7 +56,7 @@ const ResultTables = (() => {
         cannotRun(full) ? rescue(row, full) : Object.keys(COSTS).map((cost) => numberCell(change(cost))),
       ];
     };
-    const rows = all.filter((row) => ["mp", "fp16"].includes(row.precision) && (row.resources.status || row.accuracy.platform === platform.name)).flatMap((row) => {
+    const rows = all.filter((row) => ["mp", "fp16", "bf16"].includes(row.precision) && (row.resources.status || row.accuracy.platform === platform.name)).flatMap((row) => {
       const full = all.find((other) => other.matcher === row.matcher && other.resolution === row.resolution && other.precision === "fp32");
       return full ? el("tr", null, rowHeading(rowName(row)), cells(row, full)) : [];
     });
@@ -71,7 +74,7 @@ const ResultTables = (() => {
     const scopes = columns.map((rows) => scopesOf(rows, cost));
     const cell = (row) => numberCell(row[cost] == null || cannotRun(row)
       ? stateTag(cannotRun(row) ? row.status : "not_measured")
-      : [row.quick && [tag("Quick"), " "], row.resources.disturbed && [tag("Disturbed", "warning"), " "], cellAmount(row[cost], unit)]);
+      : [row.quick && [tag("Quick"), " "], row.disturbed && [tag("Disturbed", "warning"), " "], cellAmount(row[cost], unit)]);
     return [
       explains(`${title} for one pair${cost === "memory_gib" ? "" : `, in ${unit}`}.`),
       distinct(scopes.flat()).length > 1 && el("p", { class: "notice" }, `These ${name} figures cover different things, named under each platform. Compare them only where the scope agrees.`),

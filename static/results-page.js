@@ -3,6 +3,7 @@
 
 {
   const { plotCost, plotRecall, plotResolution } = Charts;
+  const { errorsFile } = Comparisons;
   const { $, $$, el, fill, say } = Dom;
   const { listed, sentence } = Format;
   const { borrowedAccuracy, nameWithState, whyUnmeasured } = Labels;
@@ -10,8 +11,8 @@
   const { load } = Loader;
   const { legend } = Marks;
   const { anglesTable, halfPrecisionTable, overviewTable, platformsTable } = ResultTables;
-  const { pick, readScope, showState, start } = State;
-  const { COSTS, byAccuracy, cannotRun, configurations, study } = Study;
+  const { hasData, pick, readScope, showState, start } = State;
+  const { COSTS, byAccuracy, cannotRun, configurations, mainFiles, moreFile, study } = Study;
 
   const NAMED_AT_ONCE = 4;
   let resultsDrawn = 0;
@@ -29,10 +30,18 @@
     return rows.length > 0 && `The charts leave out what cannot run on ${platform.name}: ${names.filter(Boolean).join("; ")}.`;
   }
 
+  /** The tables set this view beside those of the other tasks, platforms and angles. */
+  function neededFiles(scope) {
+    const others = [...study.tasks.map((task) => ({ task })), ...study.platforms.map((platform) => ({ platform })), ...study.angles.map((angle) => ({ angle }))];
+    return [moreFile(scope), ...others.flatMap((other) => mainFiles({ ...scope, ...other }))];
+  }
+
   async function drawResults() {
     const turn = ++resultsDrawn;
     const scope = readScope();
+    if (!hasData(neededFiles(scope))) return;
     const all = configurations(scope);
+    if (!hasData(all.filter((row) => row.auc != null).map(errorsFile))) return;
     const scored = all.filter((row) => row.auc != null && !cannotRun(row));
     const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
     const curves = pick(scope.problems, "curves", resolutions, null);
@@ -48,7 +57,7 @@
     plotResolution(scored, scope);
     $("#unmeasured").textContent = unmeasuredCosts(all, scope);
     fill($("#overview"), overviewTable(scope));
-    fill($("#angles"), anglesTable(all));
+    fill($("#angles"), anglesTable(scope));
     fill($("#half"), halfPrecisionTable(all, scope));
     fill($("#side-by-side"), platformsTable(scope, compare));
     const pairs = await load(scope.task.file);

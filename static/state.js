@@ -4,6 +4,8 @@
 const State = (() => {
   const { $, $$, el, fill, say } = Dom;
   const { aboutTask, partialCoverage, taskName } = Labels;
+  const { distinct } = Lists;
+  const { ready } = Loader;
   const { carried, updateMenu } = Menu;
   const { study } = Study;
 
@@ -24,23 +26,49 @@ const State = (() => {
     return found ?? fallback;
   }
 
-  /** The task, platform, estimator and angle, and a sentence for each that the address names and the study lacks. */
-  function readScope(defaultTask) {
+  /** The tasks that the address names, by repeating the key or with commas, or else the default. */
+  function readTasks(problems, defaultTask) {
+    const named = (name) => study.tasks.find((task) => task.name === name);
+    const names = distinct(state.getAll("task").flatMap((text) => (named(text) ? text : text.split(",").map((name) => name.trim()))));
+    const tasks = distinct(names.map(named));
+    const instead = tasks.length ? "" : `, so this is ${defaultTask.name}`;
+    for (const name of names) if (!named(name)) problems.push(`This study has no task “${name}”${instead}.`);
+    return tasks.length ? tasks : [defaultTask];
+  }
+
+  /**
+   * The task, platform, estimator and angle, and a sentence for each that the address names and the study lacks.
+   * A `wide` scope may have several tasks, and has no estimator unless one is named.
+   */
+  function readScope({ defaultTask = study.tasks[0], wide = false } = {}) {
     const problems = [];
+    const tasks = readTasks(problems, defaultTask).slice(0, wide ? undefined : 1);
     return {
-      task: pick(problems, "task", study.tasks, defaultTask),
+      tasks,
+      task: tasks[0],
       platform: pick(problems, "platform", study.platforms),
-      estimator: pick(problems, "estimator", study.estimators),
+      estimator: pick(problems, "estimator", study.estimators, wide ? null : undefined),
       angle: pick(problems, "angle", study.angles, DEFAULT_ANGLE),
+      ...(wide && { rankBy: pick(problems, "rank_by", ["worst", "mean"]), reference: isOn("reference") }),
       problems,
     };
   }
 
-  const scopeValues = ({ task, platform, estimator, angle }) => ({ task: task.name, platform: platform.name, estimator, angle });
+  const isOn = (key) => ![null, "", "0", "false"].includes(state.get(key));
+
+  /** Whether this data is here. Until it is, the figures of the previous view are hidden; then the page is drawn again. */
+  function hasData(addresses) {
+    const here = ready(addresses, draw);
+    form.ariaBusy = here ? null : "true";
+    return here;
+  }
+
+  const scopeValues = ({ task, platform, estimator, angle }) => ({ task: task.name, platform: platform.name, estimator: estimator ?? "", angle });
 
   function pageLink(page, scope, more) {
     const query = carried(state);
     for (const [key, value] of Object.entries({ ...scopeValues(scope), ...more })) query.set(key, value);
+    if (scope.estimator === study.estimators[0] && !state.get("estimator")) query.delete("estimator"); // or it would narrow the selection tool
     return `${page}.html#${query}`;
   }
 
@@ -48,14 +76,14 @@ const State = (() => {
   function showState(scope, values) {
     const known = { ...scopeValues(scope), ...values };
     for (const control of $$("[name]:not([type=text])", form)) {
-      const chosen = control.name in known ? [String(known[control.name])] : state.getAll(control.name);
+      const chosen = control.name in known ? [known[control.name]].flat().map(String) : state.getAll(control.name);
       if (control.matches("select")) control.value = chosen[0];
       else control.checked = chosen.includes(control.value) !== control.classList.contains("inverted");
     }
     updateMenu(state);
     say($("#notice"), scope.problems.join(" "));
     say($("#coverage"), partialCoverage(scope));
-    fill($("#about-task"), el("b", null, `${taskName(scope.task)}.`), " ", aboutTask(scope.task));
+    fill($("#about-task"), scope.tasks.map((task) => [el("b", null, `${taskName(task)}.`), " ", aboutTask(task), " "]));
   }
 
   /** Changes keys (null removes one, a list repeats it). `ongoing` changes share one step of history until the edit ends. */
@@ -83,7 +111,7 @@ const State = (() => {
     editing = false;
   }
 
-  /** `alongWith(key)` gives the other keys to change when a control changes that one. */
+  /** `alongWith(key, value)` gives further changes for when a control changes that key. */
   function start(drawPage, alongWith = () => ({})) {
     const follow = () => {
       clearTimeout(settling);
@@ -99,7 +127,8 @@ const State = (() => {
       const ticked = () => $$("[type=checkbox]", form)
         .filter((box) => box.name === target.name && box.checked !== box.classList.contains("inverted"))
         .map((box) => box.value);
-      update({ ...alongWith(target.name), [target.name]: target.type === "checkbox" ? ticked() : target.value });
+      const value = target.type === "checkbox" ? ticked() : target.value;
+      update({ [target.name]: value, ...alongWith(target.name, value) });
     };
     form.onchange = endEdit;
     addEventListener("hashchange", follow);
@@ -107,5 +136,5 @@ const State = (() => {
     follow();
   }
 
-  return { pageLink, pick, readScope, showState, start, state, update };
+  return { hasData, isOn, pageLink, pick, readScope, showState, start, state, update };
 })();

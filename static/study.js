@@ -1,86 +1,86 @@
-// The study's figures, joined as the build decided.
+// The study's figures, joined as the build decided. A large study loads them one task and platform at a time.
 "use strict";
 
 const Study = (() => {
-  const { ascending, distinct } = Lists;
-  const { load, loaded } = Loader;
+  const { distinct } = Lists;
+  const { loaded } = Loader;
 
   const study = loaded.get("data/study.js");
   const matchers = new Map(study.matchers.map((matcher) => [matcher.name, matcher]));
+  const families = new Map(study.families.map((family) => [family.name, family]));
   const COSTS = {
-    runtime_ms: { name: "runtime", title: "Runtime", unit: "ms" },
+    runtime_ms: { name: "runtime", title: "Runtime", unit: "ms", covers: "matching only" },
+    total_ms: { name: "time to a pose", title: "Time to a pose", unit: "ms", covers: "matching and the estimator" },
     memory_gib: { name: "memory", title: "Memory", unit: "GiB", scope: "memory_scope", reason: "memory_reason" },
     energy_j: { name: "energy", title: "Energy", unit: "J", scope: "energy_scope", reason: "energy_reason" },
   };
   const joinedRows = new Map();
 
+  const viewOf = ({ task, platform }) => study.views.find((view) => view.task === task.name && view.platform === platform.name);
+
+  /** What must be loaded before `configurations(scope)`, and before a row's `frame_ms`, `p95_ms`, `scores` and `more`. */
+  const mainFiles = (scope) => [viewOf(scope).main, viewOf(scope).angles[scope.angle]];
+  const moreFile = (scope) => viewOf(scope).more;
+
   function record(columns, index) {
-    return index == null ? {} : Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[index]]));
+    const values = {};
+    for (const name in columns) values[name] = columns[name][index];
+    return values;
   }
 
-  /** Every configuration of a task, as one platform sees it under one estimator and angle. */
+  /** Every configuration of a task as one platform sees it, at one angle. Without an estimator, under each of them. */
   function configurations({ task, platform, estimator, angle }) {
     const key = JSON.stringify([task.name, platform.name, estimator, angle]);
     if (!joinedRows.has(key)) {
-      const view = study.views.find((v) => v.task === task.name && v.platform === platform.name && v.estimator === estimator);
-      const comparison = study.comparisons[view.comparison];
-      joinedRows.set(key, view.rows.map((row) => configuration(row, comparison, estimator, angle)));
+      const view = viewOf({ task, platform });
+      joinedRows.set(key, estimator
+        ? configurations({ task, platform, angle }).filter((row) => row.estimator === estimator)
+        : loaded.get(view.main).rows.status.map((_, index) => new Row(task, view, angle, index)));
     }
     return joinedRows.get(key);
   }
 
-  function configuration([matcherName, resolution, precision, scores, timing, status], comparison, estimator, angle) {
-    const accuracy = record(study.accuracy, scores);
-    const resources = record(study.resources, timing);
-    const member = comparison.members.indexOf(scores);
-    const measured = resources.status === "ok" ? resources : {};
-    const cause = [resources, accuracy].find((unit) => unit.status === status);
-    return {
-      id: [matcherName, resolution, precision].join("/"),
-      matcher: matchers.get(matcherName),
-      resolution, precision, status, accuracy, resources, scores, comparison, member,
-      reason: cause?.reason ?? "",
-      warnings: distinct([accuracy.warnings, resources.warnings]).join(" "),
-      auc: accuracy[`auc_${angle}`] ?? null,
-      success: accuracy[`success_${angle}`] ?? null,
-      low: comparison[angle]?.low[member],
-      high: comparison[angle]?.high[member],
-      runtime_ms: measured.runtime_ms ?? null,
-      memory_gib: measured.memory_gib ?? null,
-      total_memory_gib: measured.total_memory_gib ?? null,
-      energy_j: measured.energy_j ?? null,
-      estimator_ms: measured.estimator_ms?.[estimator] ?? null,
-      quick: measured.protocol === "quick",
-    };
-  }
+  /** One configuration under one estimator. The getters read what is loaded only on demand. */
+  class Row {
+    constructor(task, view, angle, index) {
+      const main = loaded.get(view.main);
+      const [row, accuracy, resources] = [main.rows, main.accuracy, main.resources].map((columns) => record(columns, index));
+      const id = [row.matcher, row.resolution, row.precision].join("/");
+      const matcher = matchers.get(row.matcher);
+      Object.assign(this, row, record(loaded.get(view.angles[angle]), index), {
+        id, key: `${id}/${row.estimator}`, task, view, angle, index, matcher, accuracy, resources,
+        family: families.get(matcher.family),
+        comparison: study.comparisons[view.comparison],
+        reason: [resources, accuracy].find((unit) => unit.status === row.status)?.reason ?? "",
+        warnings: distinct([accuracy.warnings, resources.warnings, row.disturbed && !resources.disturbed ? "The estimator's timing was disturbed." : ""]).join(" "),
+        quick: resources.status === "ok" && resources.protocol === "quick",
+        total_ms: row.runtime_ms == null || row.pose_ms == null ? null : row.runtime_ms + row.pose_ms,
+      });
+    }
 
-  /** Whether the build's bootstrap shows `other` to be worse than `row`. Both have an AUC. */
-  function beats(row, other, angle) {
-    const found = row.comparison[angle];
-    const bit = row.member * row.comparison.members.length + other.member;
-    found.bytes ??= atob(found.beats);
-    return Boolean((found.bytes.charCodeAt(bit >> 3) >> (bit & 7)) & 1);
-  }
-
-  /** Half the width of the 95% interval of the paired difference in AUC. The build gives it for rows that are close. */
-  async function margin(row, other, angle) {
-    const { close, close_file: file } = row.comparison[angle];
-    const { ranking, margins } = close ?? await load(file);
-    const [above, below] = [row, other].map(({ member }) => ranking.indexOf(member)).sort(ascending);
-    return margins[above][below - above - 1] / 10;
+    get frame_ms() { return loaded.get(this.view.more).rows.frame_ms[this.index]; }
+    get p95_ms() { return loaded.get(this.view.more).rows.p95_ms[this.index]; }
+    get scores() { return loaded.get(this.view.more).rows.scores[this.index]; }
+    get more() {
+      const { accuracy, resources } = loaded.get(this.view.more);
+      return { accuracy: record(accuracy, this.index), resources: record(resources, this.index) };
+    }
   }
 
   const cannotRun = (row) => row.status !== "ok" && row.status !== "not_measured";
-  const measuredValues = (column) => distinct([...study.accuracy[column], ...study.resources[column]]);
+  const isVariant = (row) => row.matcher.name !== row.family.name;
+
+  /** The rows of single tasks that a row stands for. */
+  const partsOf = (row) => row.parts ?? [row];
 
   /** The most accurate first, and of equals the fastest. What cannot run on the platform comes last. */
   function byAccuracy(a, b) {
-    return cannotRun(a) - cannotRun(b) || (b.auc ?? -1) - (a.auc ?? -1) || (a.runtime_ms ?? Infinity) - (b.runtime_ms ?? Infinity) || 0;
+    const sooner = (cost) => (a[cost] ?? Infinity) - (b[cost] ?? Infinity);
+    return cannotRun(a) - cannotRun(b) || (b.auc ?? -1) - (a.auc ?? -1) || sooner("total_ms") || sooner("runtime_ms") || 0;
   }
-
 
   /** A pair's pose error from a task's pair results, in which a pair without a pose has null errors. */
   const poseError = (results, pair) => Math.max(results.rotation[pair] ?? Infinity, results.translation[pair] ?? Infinity);
 
-  return { COSTS, beats, byAccuracy, cannotRun, configurations, margin, matchers, measuredValues, poseError, study };
+  return { COSTS, byAccuracy, cannotRun, configurations, families, isVariant, mainFiles, moreFile, partsOf, poseError, study, viewOf };
 })();

@@ -9,7 +9,7 @@ from PIL import Image
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.estimators import Estimator
 from matchbench.records.matcher import Checkpoint, MatcherInfo, Observed
-from matchbench.records.measurement import Figures, Measurement, Procedure
+from matchbench.records.measurement import Figures, Measurement, PoseTimes, Procedure, Tail
 from matchbench.records.platform import Platform
 from matchbench.study.examples import shown_pairs
 from matchbench.study.schema import Matches, Origin, Resources, Scores
@@ -30,6 +30,7 @@ class Maker:
         self.images = root / "images"
         self.random = np.random.default_rng(seed)
         self.difficulty = {}
+        self.timing = np.random.default_rng([seed, 1])
 
     def put(self, record):
         self.study.put(record)
@@ -53,6 +54,11 @@ class Maker:
         fields = {"title": name, "spec": name, "builtin": True, "revision": "1", "settings": {"features": 2048}} | about
         return self.put(MatcherInfo(name=name, precisions=precisions, checkpoints=weights, **fields))
 
+    def variant(self, family, **settings):
+        name = f"{family.name}[{','.join(f'{key}={value}' for key, value in sorted(settings.items()))}]"
+        about = {"variant_of": family.name, "title": name.replace("[", " ["), "commercial": family.commercial}
+        return self.matcher(name, family.precisions, settings=family.settings | settings, **about)
+
     def platform(self, name, device="cpu", **about):
         hardware = {"CPU": "Made-up CPU", "Cores": "8"} | ({"GPU": "Made-up GPU"} if device == "cuda" else {})
         return self.put(Platform(name=name, device=device, hardware=hardware, software={"Python": "3.11"}, **about))
@@ -70,7 +76,7 @@ class Maker:
         errors = np.exp(self.difficulty[task.name] + self.random.normal(2 - skill, 0.8, len(task.pairs)))
         return np.where(errors > 90, np.inf, errors)
 
-    def scores(self, task, *slot, errors=(), status="ok", most=40, keep="all"):
+    def scores(self, task, *slot, errors=(), status="ok", most=40, keep="all", estimator="opencv"):
         """`slot` is a matcher, resolution, precision and platform. `keep` is "all", "shown" or "none" of the points."""
         common = self.unit(task, *slot, task.pairs_digest)
         counts = np.random.default_rng(slot[1]).integers(most // 4, most + 1, len(errors))
@@ -78,7 +84,7 @@ class Maker:
         zeros = (0,) * len(errors)
         unit = Scores(
             **common, status=status, reason="" if status == "ok" else f"Made-up {status}.",
-            estimator=Estimator(), estimator_version="1", reference_digest=task.reference.digest,
+            estimator=Estimator.read(estimator), estimator_version="1", reference_digest=task.reference.digest,
             matches=counts.tolist(), correct=correct.tolist(), inliers=correct.tolist(), dropped=zeros, retries=zeros,
             rotation_error=(np.array(errors) / 2).tolist(), translation_error=list(errors),
         )  # fmt: skip
@@ -89,14 +95,32 @@ class Maker:
             unit = unit.model_copy(update={"points": file})
         return self.put(unit)
 
-    def resources(self, task, *slot, status="ok", protocol="full", **figures):
+    def resources(self, task, *slot, status="ok", protocol="full", poses=(), **figures):
+        """`poses` are the estimators to time. Without any, only medians are stored, as matchbench 0.1 did."""
         measurement = Measurement()
         if status == "ok":
             times = {"opencv": self.random.uniform(5, 90), "poselib": self.random.uniform(2, 9)}
             figures = Figures(valid_pairs=4, **figures)
             measurement = Measurement(figures=figures, procedure=PROCEDURE, estimator_ms=times)
+            if poses:
+                measurement = measurement.model_copy(update=self.pose_times(task, figures.runtime_ms, poses))
         common, reason = self.unit(task, *slot, task.resource_digest), "" if status == "ok" else f"Made-up {status}."
         return self.put(Resources(**common, status=status, reason=reason, protocol=protocol, measurement=measurement))
+
+    def pose_times(self, task, runtime_ms, labels):
+        def around(ms, count):
+            return tuple((ms * self.timing.uniform(0.6, 1.8, count)).tolist())
+
+        typical = {label: self.timing.uniform(2, 90 if label == "opencv" else 9) for label in labels}
+        return {
+            "estimator_ms": {},
+            "frame_match_ms": runtime_ms * self.timing.uniform(0.5, 0.8),
+            "tail": Tail(digest=task.tail_digest, calls_ms=around(runtime_ms, 20)),
+            "pose_times": {
+                label: PoseTimes(version="1", pairs_ms=around(ms, 4), tail_ms=around(ms, 20))
+                for label, ms in typical.items()
+            },
+        }
 
     def costs(self, platform, weight, resolution):
         runtime = weight * (resolution / 128) ** 1.7 * self.random.uniform(1, 3)
@@ -136,6 +160,50 @@ def full_size(root, tasks=4, copies=1, pairs=100, size=(1280, 720), most=5000):
                 make.scores(task, *slot, platforms[0], errors=errors, most=most, keep="shown")
                 for platform in platforms:
                     make.resources(task, *slot, platform, **make.costs(platform, 1 + rank % 9, resolution))
+    return make.study.root
+
+
+def many_variants(root, tasks=10, pairs=100):
+    """2,000 configurations on each task: 10 families, each with 49 variants, at 4 resolutions, on one board."""
+    make = Maker(root)
+    board = make.platform("board", "cuda", shared_memory=True)
+    families = [make.matcher(f"family-{index}", commercial=index % 3 > 0) for index in range(10)]
+    matchers = [
+        (rank, make.variant(family, features=32 * step) if step else family, make.random.normal(0, 0.2))
+        for (rank, family), step in product(enumerate(families), range(50))
+    ]
+    for task in [make.task(f"task-{i}", pairs) for i in range(tasks)]:
+        for (rank, matcher, luck), resolution in product(matchers, (128, 256, 512, 1024)):
+            slot = matcher, resolution, "native", board
+            errors = make.errors(task, rank / 4 + luck + np.log2(resolution / 512) / 2)
+            make.scores(task, *slot, errors=errors, keep="none" if matcher.variant_of else "shown")
+            make.resources(task, *slot, poses=["opencv"], **make.costs(board, 1 + rank, resolution))
+    return make.study.root
+
+
+def varied(root):
+    """Variants and two estimators on three tasks, with ties and gaps. The platform "old" timed only OpenCV's median."""
+    make = Maker(root)
+    a, b = make.matcher("a"), make.matcher("b", ("fp32", "int8"))
+    variants = [make.variant(a, features=64), make.variant(a, features=512), make.variant(b, backend="openvino")]
+    slots = [(m, r, p) for m in (a, b, *variants) for r in (128, 512) for p in m.precisions]
+    desk, old = make.platform("desk", "cuda", shared_memory=True), make.platform("old")
+    skills = make.random.uniform(0, 1.5, len(slots))
+    for task in [make.task(name, size=(48, 36)) for name in ("hall", "road", "wood")]:
+        tie = make.errors(task, 2.6)
+        for index, slot in enumerate(slots):
+            if (task.name, index) == ("wood", 6):
+                continue
+            for estimator, gain in [("opencv", 1), ("usac", 1.5)][: 1 + (index != 4)]:
+                errors = tie if index in (3, 5) else make.errors(task, skills[index])
+                make.scores(task, *slot, desk, errors=errors / gain, keep="none", estimator=estimator)
+            if index == 1:
+                make.scores(task, *slot, old, errors=make.errors(task, 1), keep="none")
+            poses = ["opencv", "usac"][: 1 + ((task.name, index) != ("road", 2))]
+            status = "oom" if (task.name, index) == ("road", 7) else "ok"
+            make.resources(task, *slot, desk, status=status, poses=poses, **make.costs(desk, 1 + index, slot[1]))
+            if index != 8:
+                make.resources(task, *slot, old, **make.costs(old, 1 + index, slot[1]))
     return make.study.root
 
 

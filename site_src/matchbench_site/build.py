@@ -14,7 +14,7 @@ from matchbench.study.results import Results, load_sound_results
 from matchbench.study.store import Study
 from matchbench.study.tables import build_tables
 from matchbench_site.downloads import write_downloads
-from matchbench_site.output import STUDY_SCRIPT, writing_site
+from matchbench_site.output import DataFiles, writing_site
 from matchbench_site.pages import asset_folder, write_pages
 from matchbench_site.selection import selection_data
 from matchbench_site.tasks import TaskCard, write_task
@@ -31,7 +31,8 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
     with writing_site(out) as site, ThreadPoolExecutor(min(MAX_THREADS, psutil.cpu_count() or 1)) as pool:
         cards = [write_task(site, results, task, pool) for task in results.tasks.values()]
         cards.sort(key=partial(_prominence, results))
-        site.write_data(STUDY_SCRIPT, selection_data(site, results, tables, cards))
+        data = DataFiles()
+        data.write(site, selection_data(data, results, tables, cards))
         downloads = write_downloads(site, results, tables)
         write_pages(site, results, tables, cards, downloads)
         for path in asset_folder("static").glob("[!.]*"):

@@ -13,6 +13,7 @@ from matchbench.study.tables import checksum_list, table_files
 from matchbench_site.output import SiteWriter
 
 ARCHIVE = "matchbench-results.zip"
+LARGE_BYTES = 20_000_000  # a larger member is compressed at the fastest level
 CONTENTS = {
     "matchbench-results": "All the files below, in one archive",
     "accuracy": "AUC and success of each configuration",
@@ -64,5 +65,5 @@ def _zipped(files: dict[str, bytes]) -> bytes:
         for name, data in files.items():
             member = zipfile.ZipInfo(f"{ARCHIVE.removesuffix('.zip')}/{name}")
             member.create_system, member.external_attr = 3, 0o100644 << 16  # a plain Unix file, wherever it is built
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED, 1 if len(data) > LARGE_BYTES else 6)
     return packed.getvalue()

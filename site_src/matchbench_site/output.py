@@ -13,6 +13,7 @@ from matchbench.study.staging import staging
 
 LISTING = "SHA256SUMS"
 STUDY_SCRIPT = "data/study.js"
+MAX_INLINE_BYTES = 400_000
 ASIDE = ".matchbench-unfinished-"
 Entries = set[tuple[str, str]]  # file name and hash
 
@@ -31,9 +32,49 @@ class SiteWriter:
         self.hashes[name] = sha256_bytes(data)
 
     def write_data(self, name: str, value: object) -> None:
-        """Data goes in scripts, since a page opened from file:// cannot fetch."""
-        text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-        self.write(name, f"Loader.loaded.set({json.dumps(name)},{text});\n".encode())
+        self.write(name, _script(name, _json(value)))
+
+    def write_by_content(self, folder: str, value: object) -> str:
+        """Returns the address."""
+        name, script = _named_script(folder, value)
+        self.write(name, script)
+        return name
+
+
+class DataFiles:
+    """Data that pages load on demand. Where there is little, it comes with the study's script instead."""
+
+    def __init__(self) -> None:
+        self.scripts: dict[str, bytes] = {}
+
+    def add(self, folder: str, value: object) -> str:
+        """Returns the address."""
+        name, script = _named_script(folder, value)
+        self.scripts[name] = script
+        return name
+
+    def write(self, site: SiteWriter, study: object) -> None:
+        inline = sum(map(len, self.scripts.values())) <= MAX_INLINE_BYTES
+        site.write(STUDY_SCRIPT, b"".join([_script(STUDY_SCRIPT, _json(study)), *list(self.scripts.values()) * inline]))
+        if not inline:
+            for name, script in self.scripts.items():
+                site.write(name, script)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def _named_script(folder: str, value: object) -> tuple[str, bytes]:
+    """The address is made from the content, so that no cache can mix two builds."""
+    text = _json(value)
+    name = f"data/{folder}/{sha256_bytes(text.encode())[:12]}.js"
+    return name, _script(name, text)
+
+
+def _script(name: str, text: str) -> bytes:
+    """Data goes in scripts, since a page opened from file:// cannot fetch."""
+    return f"Loader.loaded.set({json.dumps(name)},{text});\n".encode()
 
 
 @contextmanager

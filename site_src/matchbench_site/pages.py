@@ -17,10 +17,11 @@ from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
 from matchbench.study.schema import Scores
 from matchbench_site.columns import COLUMNS
+from matchbench_site.comparisons import MAX_RESAMPLED
 from matchbench_site.downloads import Download
 from matchbench_site.figures import cost, memory
 from matchbench_site.output import SiteWriter
-from matchbench_site.selection import matcher_colours
+from matchbench_site.selection import estimator_title, matcher_colours
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 
 PAGES = {
@@ -74,7 +75,7 @@ def write_pages(
         lstrip_blocks=True,
     )
     environment.filters |= {"cost": cost, "memory": memory, "setting": _setting, "sizes": _sizes}
-    environment.filters |= {"slug": slug, "split": str.split}
+    environment.filters |= {"slug": slug, "split": str.split, "estimator_title": estimator_title}
     environment.tests["address"] = lambda text: text.startswith(("https://", "http://"))
     units = results.rows
     measured = [unit.origin for unit in units if unit.status == "ok"]
@@ -105,6 +106,8 @@ def write_pages(
             unit.protocol == "quick" and results.platforms[unit.origin.platform].device == "cpu"
             for unit in results.resources
         },
+        "variants": {name for name, matcher in results.matchers.items() if matcher.variant_of},
+        "max_resampled": MAX_RESAMPLED,
         "why_withheld": WHY_WITHHELD,
         "ransac": estimators,
         "metrics": metrics,
@@ -144,16 +147,16 @@ def _procedures(results: Results) -> list[dict[str, Any]]:
 
 
 def _card_curves(results: Results) -> dict[str, dict[str, str]]:
-    """For a card without pictures: each matcher's best error-recall curve, as the points of a 100 x 100 drawing."""
+    """For a card without pictures: each family's best error-recall curve, as the points of a 100 x 100 drawing."""
     estimator, widest = estimator_labels(results)[0], metrics.ANGLES[-1]
     scored: list[Scores] = [u for u in results.scores if u.status == "ok" and u.estimator.label == estimator]
     best = {
-        (u.origin.task, u.origin.matcher): u
+        (u.origin.task, results.matchers[u.origin.matcher].family): u
         for u in sorted(scored, key=lambda unit: metrics.auc(unit.pose_error, widest))
     }
     curves: dict[str, dict[str, str]] = defaultdict(dict)
-    for (task, matcher), unit in best.items():
+    for (task, _), unit in best.items():
         errors = unit.pose_error
         recall = ((x, metrics.success(errors, x * widest / 100)) for x in np.arange(0, 101, 4))
-        curves[task][matcher] = " ".join(f"{x},{100 - y:.0f}" for x, y in recall)
+        curves[task][unit.origin.matcher] = " ".join(f"{x},{100 - y:.0f}" for x, y in recall)
     return curves

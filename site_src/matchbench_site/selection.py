@@ -1,87 +1,76 @@
-"""What the selection tool and the charts know: both tables, their join, and the comparisons to look up."""
+"""What every interactive page loads first: the study's tasks, platforms and matchers, and where their figures lie."""
 
-from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from matchbench.files import digest
-from matchbench.geometry.arrays import Floats
+from matchbench.geometry.estimators import Estimator
 from matchbench.geometry.metrics import ANGLES
+from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
-from matchbench.study.costs import costs_of
-from matchbench.study.join import estimator_labels, join, platforms_by_coverage
+from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
-from matchbench.study.schema import Unit
-from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC, compare, margins, shares
-from matchbench_site.figures import round_up
-from matchbench_site.output import SiteWriter
+from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC
+from matchbench_site.comparisons import STEPS_PER_DEGREE
+from matchbench_site.output import DataFiles
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
+from matchbench_site.views import views
 
-ONLY_READ = ["host_memory_gib", "torch_memory_gib", "pinned_memory_gib", "runtime_spread_ms", "half_share"]
 # The extra that installs a matcher, by the first of these that is among its libraries.
 EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
-MAX_INLINE_MARGINS = 1000  # more are loaded only for the view that needs them
+ESTIMATOR_TITLES = {"opencv": "OpenCV", "usac": "USAC", "magsac": "MAGSAC", "poselib": "PoseLib"}
 
 
 def selection_data(
-    site: SiteWriter, results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard]
+    files: DataFiles, results: Results, tables: dict[str, pd.DataFrame], cards: list[TaskCard]
 ) -> dict[str, Any]:
-    comparisons: dict[tuple[int, ...], int] = {}  # platforms that borrow the same accuracy share one
-    views, labels = [], estimator_labels(results)
-    for (task, platform, estimator), rows in join(results, labels).items():
-        scored = (row.accuracy for row in rows if row.accuracy is not None)
-        members = tuple(index for index in scored if results.scores[index].status == "ok")
-        comparison = comparisons.setdefault(members, len(comparisons))
-        flat = [[*row.configuration, *row[1:]] for row in rows]
-        views.append(
-            {"task": task, "platform": platform, "estimator": estimator, "rows": flat, "comparison": comparison}
-        )
-    resources = _columns(tables["resources"], results.resources)
-    resources["estimator_ms"] = [
-        {
-            label: round_up(ms)
-            for label in labels
-            if (ms := costs_of(unit, results.tasks[unit.origin.task], label).pose_ms) is not None
-        }
-        for unit in results.resources
-    ]
     extras = defaultdict[str, set[str]](set)
     for unit in results.rows:
         extras[unit.origin.matcher].update(
             [extra for name, extra in EXTRAS.items() if name in unit.origin.libraries][:1]
         )
+    colours = matcher_colours(results)
+    matchers = [results.matchers[name] for name in colours]
+    families = {
+        m.family: {"name": m.family, "title": _family_title(m), "colour": colours[m.name]} for m in matchers[::-1]
+    }
     return {
         "angles": ANGLES,
         "close_points": CLOSE_POINTS,
         "working_auc": WORKING_AUC,
+        "steps_per_degree": STEPS_PER_DEGREE,
         "why_withheld": WHY_WITHHELD,
         "tasks": [card.for_scripts() for card in cards],
         "platforms": [
             {"name": p.name, "device": p.device, "hardware": hardware_line(p), "shared_memory": p.shared_memory}
             for p in platforms_by_coverage(results)
         ],
+        "families": [families[name] for name in sorted(families)],
         "matchers": [
-            matcher.model_dump(include={"name", "title", "spec", "builtin", "licence", "commercial"})
-            | {"colour": colour, "extras": sorted(extras[name])}
-            for name, colour in matcher_colours(results).items()
-            for matcher in [results.matchers[name]]
+            m.model_dump(include={"name", "title", "spec", "builtin", "licence", "commercial"})
+            | {"family": m.family, "colour": colours[m.name], "backend": _backend(m), "extras": sorted(extras[m.name])}
+            for m in matchers
         ],
         "estimators": estimator_labels(results),
-        "accuracy": _columns(tables["accuracy"], results.scores),
-        "resources": resources,
-        "views": views,
-        "comparisons": [_comparison(site, results, members) for members in comparisons],
+        "estimator_titles": {label: estimator_title(label) for label in estimator_labels(results)},
+        "reference_estimator": Estimator().label,
+        "resolutions": sorted({unit.origin.resolution for unit in results.rows}),
+        "precisions": sorted({unit.origin.precision for unit in results.rows}),
+        **views(files, results, tables),
     }
 
 
 def matcher_colours(results: Results) -> dict[str, int]:
-    """A number for each matcher that has results, which the style sheet turns into a colour."""
-    names = {unit.origin.matcher for unit in results.rows}
-    return {name: position for position, name in enumerate(sorted(names))}
+    """For each matcher that has results, its family's number, which the style sheet turns into a colour."""
+    matchers = sorted({(results.matchers[unit.origin.matcher].family, unit.origin.matcher) for unit in results.rows})
+    numbers = {family: number for number, family in enumerate(dict(matchers))}
+    return {name: numbers[family] for family, name in matchers}
+
+
+def estimator_title(label: str) -> str:
+    name, _, threshold = label.partition("@")
+    return ESTIMATOR_TITLES.get(name, name) + (f" ({threshold.removesuffix('px')}\xa0px)" if threshold else "")
 
 
 def hardware_line(platform: Platform) -> str:
@@ -93,37 +82,11 @@ def hardware_line(platform: Platform) -> str:
     return ", ".join(part for part in (chip, parts.get("Power mode")) if part)
 
 
-def _comparison(site: SiteWriter, results: Results, members: tuple[int, ...]) -> dict[str, Any]:
-    """By angle: each member's interval, and one bit for each two members."""
-    data: dict[str, Any] = {"members": members}
-    if members:
-        errors = np.array([results.scores[index].pose_error for index in members])
-        for angle in ANGLES:
-            low, high, beats = compare(errors, angle)
-            bits = b64encode(np.packbits(beats, bitorder="little").tobytes()).decode()
-            data[str(angle)] = {"low": low.round(1).tolist(), "high": high.round(1).tolist(), "beats": bits}
-            close = _close_margins(errors, angle)
-            if sum(map(len, close["margins"])) <= MAX_INLINE_MARGINS:
-                data[str(angle)]["close"] = close
-            else:
-                data[str(angle)]["close_file"] = file = f"data/margins/{digest(close)[:20]}.js"
-                site.write_data(file, close)
-    return data
+def _family_title(matcher: MatcherInfo) -> str:
+    return matcher.title.partition("[")[0].strip() if matcher.variant_of else matcher.title
 
 
-def _close_margins(errors: Floats, angle: float) -> dict[str, Any]:
-    """The members by falling AUC, and for each its margins to those that follow closely, in tenths of a point."""
-    auc = shares(errors, angle).mean(1)
-    ranking = np.argsort(-auc, kind="stable")
-    ends = np.searchsorted(-auc[ranking], CLOSE_POINTS + 1e-6 - auc[ranking], side="right")
-    tenths = np.ceil(10 * margins(errors[ranking], angle)).astype(int)
-    return {"ranking": ranking.tolist(), "margins": [tenths[i, i + 1 : end].tolist() for i, end in enumerate(ends)]}
-
-
-def _columns(table: pd.DataFrame, units: Sequence[Unit]) -> dict[str, list[Any]]:
-    """Figures that can decide a limit or a tie keep every digit, so that the page agrees with the downloads."""
-    shown = table.drop(columns=table.columns.intersection(["checkpoints", "libraries", "conditions"]))
-    shown["half_share"] = [unit.observed.half_share if unit.observed else None for unit in units]
-    for name in shown.columns.intersection(ONLY_READ):
-        shown[name] = shown[name].astype(float).map(round_up, na_action="ignore")
-    return {str(name): [None if pd.isna(v) else v for v in column.tolist()] for name, column in shown.items()}
+def _backend(matcher: MatcherInfo) -> str | None:
+    """None for torch and for a library's own code."""
+    backend = matcher.settings.get("backend")
+    return backend if isinstance(backend, str) and backend != "torch" else None

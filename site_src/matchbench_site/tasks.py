@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from matchbench.files import digest, sha256_bytes
+from matchbench.files import sha256_bytes
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.metrics import ANGLES
 from matchbench.geometry.scoring import PairGeometry
@@ -98,8 +99,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
             for index, unit in units.items()
         },
     }
-    pairs_file = f"data/pairs/{digest(data)[:20]}.js"  # named by content, so no cache can mix two builds
-    site.write_data(pairs_file, data)
+    pairs_file = site.write_by_content("pairs", data)
     state = "withheld" if task.private else "shown" if held else "absent"
     measured = any(unit.origin.task == task.name for unit in results.rows)
     return TaskCard(task, measured, small if all(small) else None, state, len(held), pairs_file)
@@ -151,9 +151,10 @@ def _pair_results(unit: Scores) -> dict[str, Any]:
 def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:
     """`group` scored one set of correspondences. Returns the pairs that were written."""
     unit = group[0]
-    if matches := results.matches.get(unit.origin.key()):
+    pairs: Iterable[int] = ()
+    if (matches := results.matches.get(unit.origin.key())) and matches.file:
         results.study.check_points(matches)
-    pairs = range(len(task.pairs)) if whole else sorted({pair for scores in group for pair in shown_pairs(scores)})
+        pairs = range(len(task.pairs)) if whole else sorted({pair for scores in group for pair in shown_pairs(scores)})
     packed = {
         pair: _packed(points, task.geometry(pair, unit.origin.resolution))
         for pair, points in results.points(unit, pairs)

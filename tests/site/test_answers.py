@@ -24,6 +24,7 @@ MARKED = """() => [...document.querySelectorAll("tr[data-matcher]")].map((tr) =>
 
 def go(page, fragment):
     page.evaluate("(to) => new Promise((done) => { onhashchange = done; location.hash = to; })", fragment)
+    page.wait_for_function("!document.querySelector('[aria-busy]')")
 
 
 def rows(page):
@@ -40,13 +41,15 @@ def test_an_alternative_is_close_to_the_best_not_shown_to_be_worse_and_works(vis
     page, named = visit("index", base=published), 0
     platform = page.input_value("[name=platform]")
     for task in ("rendered-day-night", "euroc_v1_01", "metu_vistir", "rendered-viewpoint"):
-        errors = pairs[(pairs.task == task) & (pairs.estimator == "opencv") & (pairs.platform == platform)]
-        errors = errors.pivot(index=KEY, columns="pair", values="pose_error")
+        errors = pairs[(pairs.task == task) & (pairs.platform == platform)]
+        errors = errors.pivot(index=[*KEY, "estimator"], columns="pair", values="pose_error")
         share = pd.DataFrame(shares(errors.to_numpy(), 10), errors.index)
         beats = pd.DataFrame(compare(errors.to_numpy(), 10).beats, errors.index, errors.index)
+        share = share.xs("opencv", level="estimator")
+        beats = beats.xs("opencv", level="estimator").xs("opencv", level="estimator", axis=1)
         runtime = resources[(resources.task == task) & (resources.platform == platform)].set_index(KEY).runtime_ms
         for most in (1e9, 1000, 200, 50):
-            go(page, f"task={task}&max_ms={most:.0f}")
+            go(page, f"task={task}&reference=1&max_ms={most:.0f}")
             best, *others = shown = rows(page)
             auc = share.mean(axis=1)
             close = [row for row in others if auc[row] >= max(10, auc[best] - 5) and not beats.loc[best, row]]
@@ -65,11 +68,11 @@ def test_an_alternative_is_close_to_the_best_not_shown_to_be_worse_and_works(vis
 
 
 def test_a_large_studys_intervals_are_loaded_on_demand_and_read_the_same(visit, study, tmp_path, monkeypatch):
-    monkeypatch.setattr("matchbench_site.selection.MAX_INLINE_MARGINS", -1)
+    monkeypatch.setattr("matchbench_site.output.MAX_INLINE_BYTES", 0)
     build_site(study, tmp_path)
     page = visit("index", DESK, tmp_path.as_uri())
     page.wait_for_selector(".aside:has-text('points, 95% interval')", timeout=5000)
-    assert list(tmp_path.glob("data/margins/*")) and text(page, "#answer") == text(visit("index", DESK), "#answer")
+    assert list(tmp_path.glob("data/errors/*")) and text(page, "#answer") == text(visit("index", DESK), "#answer")
 
 
 def test_a_row_that_a_limit_excludes_on_a_disturbed_figure_is_named(visit, tmp_path):
@@ -101,9 +104,8 @@ def test_a_warning_on_accuracy_is_shown_with_its_row(visit, tmp_path):
 
 
 def test_a_wide_lead_that_could_be_luck_is_not_called_clear(visit, published):
-    answer = text(
-        visit("index", {"task": "rendered-day-night", "matcher": ["aliked-lightglue", "sift"]}, published), "#answer"
-    )
+    fragment = {"task": "rendered-day-night", "matcher": ["aliked-lightglue", "sift"], "reference": 1}
+    answer = text(visit("index", fragment, published), "#answer")
     assert "No other that fits is within 5 points" in answer and "SIFT" not in answer
 
 
@@ -115,7 +117,7 @@ def test_numbers_as_people_type_them(visit):
         page.locator("[name=max_gib]").press_sequentially(typed)
         page.keyboard.press("Enter")
         assert rows(page) == half and page.url.endswith(fragment) and page.input_value("[name=max_gib]") == typed
-    go(page, "task=street&platform=夜间+Nacht")
+    go(page, "task=street&platform=夜间+Nacht&time=runtime_ms")
     everything = rows(page)
     for key, typed in [("max_ms", "50-100"), ("max_ms", "1,500"), ("max_ms", "-1"), ("watts", "-3"), ("watts", "0")]:
         page.fill(f"[name={key}]", "")
@@ -153,7 +155,7 @@ def test_megabytes_can_be_chosen_and_read(visit, edges):
 
 
 def test_a_row_meets_the_limits_that_it_shows_and_the_plain_tables_show_the_same(visit, edges):
-    page = visit("index", {"sort": "name"}, edges)
+    page = visit("index", {"sort": "name", "time": "runtime_ms"}, edges)
     cells = "all => all.map((tr) => [...tr.querySelectorAll('td.n:not(.minor)')].map((td) => td.textContent))"
     shown = page.locator("tr[data-matcher]").evaluate_all(cells)
     assert shown[0][0] == "52.7"
@@ -167,27 +169,27 @@ def test_a_row_meets_the_limits_that_it_shows_and_the_plain_tables_show_the_same
 
 def test_the_sentence_gives_the_figures_that_were_limited(visit):
     headline = text(visit("index", {"task": "street", "platform": "board", "max_gib": 1, "max_j": 8}), ".headline")
-    assert re.search(r"takes \S+ ms, \d+ MB of GPU memory and \S+ J on", headline)
+    assert re.search(r"takes \S+ ms (to a pose|for matching), \d+ MB of GPU memory and \S+ J on", headline)
 
 
 def test_on_a_phone_the_answer_stays_in_view_and_agrees_with_the_full_one(visit, published):
     page = visit("index", {"task": "metu_vistir"}, published, phone=True)
-    page.tap("[name=max_ms]")
+    page.tap("[name=max_total_ms]")
     page.keyboard.type("20")
     assert text(page, "#glance") == text(page, ".headline") == "Nothing that fits really works on this task."
     page.locator("[name=commercial]").focus()
-    for _ in range(16):  # back up to the first limit
+    for _ in range(24):  # back up to the first limit
         page.keyboard.press("Shift+Tab")
         bar, focused = (page.locator(selector).bounding_box() for selector in ("#glance", ":focus"))
         assert bar["y"] >= 0 and bar["y"] + bar["height"] <= focused["y"] < 800
-        if page.locator("[name=max_ms]:focus").count():
+        if page.locator("[name=max_total_ms]:focus").count():
             break
 
 
 def test_a_rendered_rows_commands_work_in_an_empty_folder(visit, published, tmp_path, monkeypatch):
     page = visit("index", {"task": "rendered-viewpoint"}, published)
-    page.click("[data-matcher=orb][data-resolution='128'] button")
-    first, run = map(shlex.split, page.inner_text("dialog pre").splitlines())
+    page.click("[data-matcher=orb][data-resolution='128'][data-estimator=opencv] button")
+    first, run = map(shlex.split, page.inner_text("#commands").splitlines())
     assert first == ["matchbench", "demo"] and "rendered-viewpoint" in RENDERED_TASKS
     monkeypatch.chdir(tmp_path)
     study = make_study(tmp_path / "matchbench-demo", name="rendered-viewpoint")  # test_docs runs the slow demo itself
@@ -208,7 +210,7 @@ def test_a_withheld_tasks_details_say_what_is_needed_first_and_why_there_are_no_
         "--study study --task strecha",
     ):
         assert words in details
-    assert page.inner_text("dialog pre").startswith("matchbench run study --tasks strecha")
+    assert page.inner_text("#commands").startswith("matchbench run study --tasks strecha")
     assert "Strecha: buildings" in text(page, "#answer") and "withheld because" in text(page, "#about-task")
     assert page.get_by_text("See its matches").count() == 0
 
@@ -232,8 +234,8 @@ def test_a_slowly_typed_number_is_one_step_of_history(visit):
     page = visit("index", DESK)
     steps = page.evaluate("history.length")
     for typed in ("1", "12"):
-        page.locator("[name=max_ms]").press(typed[-1])
-        page.wait_for_url(f"**max_ms={typed}")
+        page.locator("[name=max_total_ms]").press(typed[-1])
+        page.wait_for_url(f"**max_total_ms={typed}")
     page.keyboard.press("Tab")
     assert page.evaluate("history.length") == steps + 1
 
@@ -264,7 +266,7 @@ def test_a_site_opens_on_a_task_whose_costs_are_all_measured(visit, tmp_path):
         make.resources(task, matcher, 128, "fp32", desk, runtime_ms=2.0)
     make.scores(partly, matcher, 128, "fp16", make.platform("gpu", "cuda"), errors=[1])
     build_site(make.study.root, tmp_path / "site")
-    assert "takes 2.00 ms on desk" in text(visit("index", base=(tmp_path / "site").as_uri()), ".headline")
+    assert "ms to a pose on desk" in text(visit("index", base=(tmp_path / "site").as_uri()), ".headline")
 
 
 def test_a_platform_says_how_much_it_covers(visit, tmp_path):

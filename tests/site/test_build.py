@@ -45,7 +45,7 @@ def test_checksums_list_every_file(site, folder):
 
 def test_downloads_hold_the_tables_and_explain_every_column(site):
     columns = set()
-    for name in ("accuracy", "resources", "pairs"):
+    for name in ("accuracy", "resources", "pairs", "configurations"):
         text, parquet = pd.read_csv(site / f"downloads/{name}.csv"), pd.read_parquet(site / f"downloads/{name}.parquet")
         assert text.shape == parquet.shape
         assert set(text.matcher) == {"'=1+1", "classic", "net"}

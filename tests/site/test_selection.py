@@ -51,7 +51,7 @@ def test_selection_agrees_with_pandas(visit, base, tables):
     cases.append({"task": "street", "platform": "desk", "estimator": "poselib@0.5px", "max_ms": 100})
     page = visit("index", base=base)
     # Chromium ignores a flood of navigations, so the cases stay under 200.
-    seen = page.evaluate(FOLLOW, [urlencode(case | {"n": n}) for n, case in enumerate(cases)])
+    seen = page.evaluate(FOLLOW, [urlencode({"estimator": "opencv"} | case | {"n": n}) for n, case in enumerate(cases)])
     for case, rows in zip(cases, seen, strict=True):
         assert sorted(rows) == expected(tables, **case), case
     bests = {(bool(rows), sum(row[3] for row in rows)) for rows in seen}
@@ -59,7 +59,7 @@ def test_selection_agrees_with_pandas(visit, base, tables):
 
 
 def test_controls_write_the_address_and_back_works(visit, tables):
-    page = visit("index", {"task": "street", "platform": "desk"})
+    page = visit("index", {"task": "street", "platform": "desk", "reference": 1, "time": "runtime_ms"})
     everything = page.evaluate(ROWS)
     page.locator("[name=max_ms]").press_sequentially("20.5")
     page.keyboard.press("Enter")
@@ -69,13 +69,13 @@ def test_controls_write_the_address_and_back_works(visit, tables):
     assert {row[0] for row in page.evaluate(ROWS)} == {"classic"}
     page.go_back()
     page.wait_for_function("!document.querySelector('[name=commercial]').checked")
-    page.evaluate("location.hash = 'task=street&platform=desk'")
+    page.evaluate("location.hash = 'task=street&platform=desk&reference=1'")
     page.wait_for_function("document.querySelector('[name=max_ms]').value === ''")
     assert page.evaluate(ROWS) == everything
 
-    page.get_by_label("Runtime limit").press("Home")
+    page.get_by_label("Time to a pose limit").press("Home")
     assert len(page.evaluate(ROWS)) == 1
-    page.get_by_label("Runtime limit").press("End")
+    page.get_by_label("Time to a pose limit").press("End")
     for name, value in [("matcher", "net"), ("matcher", "=1+1"), ("resolution", "128"), ("precision", "mp")]:
         page.check(f"[name={name}][value='{value}']")
     assert page.evaluate(ROWS) == [["net", 128, "mp", True]]
@@ -87,7 +87,7 @@ def gib(text):
 
 
 def test_sorting_puts_missing_figures_last_both_ways(visit):
-    page = visit("index", {"task": "street", "platform": "desk"})
+    page = visit("index", {"task": "street", "platform": "desk", "reference": 1})
     for descending in (False, True):
         page.click("[data-sort=memory_gib] button")
         *figures, last = page.locator("#fitting tbody td:nth-child(6)").all_inner_texts()
@@ -111,7 +111,7 @@ def test_a_hopeless_task_says_so(visit):
 
 
 def test_the_four_states_look_different_and_give_their_reasons(visit):
-    page = visit("index", {"task": "street", "platform": "board", "max_ms": 1e9})
+    page = visit("index", {"task": "street", "platform": "board", "max_ms": 1e9, "reference": 1})
     states = page.locator("#left-out .state")
     assert states.all_inner_texts() == ["Out of memory", "Unsupported", "Failed", "Not measured"]
     assert len(set(states.evaluate_all("all => all.map((state) => getComputedStyle(state).backgroundColor)"))) == 4
@@ -120,13 +120,13 @@ def test_the_four_states_look_different_and_give_their_reasons(visit):
 
 
 def test_typed_watts_give_an_estimate_only_where_energy_is_not_measured(visit, tables):
-    page = visit("index", {"task": "street", "platform": LAPTOP})
+    page = visit("index", {"task": "street", "platform": LAPTOP, "reference": 1})
     assert "No power sensor was found." in page.inner_text("#max_j")
     page.fill("[name=watts]", "20")
     page.fill("[name=max_j]", "2")
     assert sorted(page.evaluate(ROWS)) == expected(tables, "street", LAPTOP, max_ms=100) != []
     assert "estimate" in page.inner_text("#fitting thead")
-    measured = visit("index", {"task": "street", "platform": "desk", "watts": 1e6, "max_j": 2})
+    measured = visit("index", {"task": "street", "platform": "desk", "reference": 1, "watts": 1e6, "max_j": 2})
     assert sorted(measured.evaluate(ROWS)) == expected(tables, "street", "desk", max_j=2) != []
 
 
@@ -165,7 +165,7 @@ def test_details_give_the_warnings_and_a_command_that_a_shell_reads_right(visit,
     assert shlex.split(page.evaluate("navigator.clipboard.readText()")) == [
         *("matchbench", "demo", "matchbench", "run", "matchbench-demo/study", "--tasks", "street"),
         *("--matchers", "it's mine.py:M", "--resolutions", "128"),
-        *("--estimator", "poselib", "--threshold", "0.5", "--device", "cuda", "--quick"),
+        *("--estimator", "poselib@0.5px", "--device", "cuda", "--quick"),
     ]
 
 
