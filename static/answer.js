@@ -139,9 +139,9 @@ const Answer = (() => {
     const scored = rest.filter((row) => row.auc != null);
     const others = `that fits${scored.length < rest.length ? " and has its accuracy measured" : ""}`;
     if (!scored.length) return null;
-    if (scored.every(choice.shownWorse)) return aside(`It is clearly ahead of every other ${others}.`);
-    if (choice.fitting[0].auc - scored[0].auc > study.close_points) return aside(`No other ${others} is within ${study.close_points} points of it.`);
-    return aside(`Those within ${study.close_points} points of it are shown to be worse, or have an AUC under ${study.working_auc}.`);
+    if (scored.every(choice.shownWorse)) return aside(`The best is clearly ahead of every other ${others}.`);
+    if (choice.fitting[0].auc - scored[0].auc > study.close_points) return aside(`No other ${others} is within ${study.close_points} points of the best.`);
+    return aside(`Those within ${study.close_points} points of the best are shown to be worse, or have an AUC under ${study.working_auc}.`);
   }
 
   /** For a winner whose accuracy comes from another platform, and that was never run on this one. */
