@@ -25,6 +25,7 @@ RESOURCES_KEY = ["platform", "task", *Configuration._fields]
 SUMMARIES = [f"{measure}_{angle}" for measure in ("auc", "success") for angle in ANGLES]
 INTERVALS = [f"auc_{angle}_{end}" for end in ("low", "high") for angle in ANGLES]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
+FORMULA = r"^(\s*[=+\-@])"
 COUNTS = {"resolution", "pairs", "valid_pairs", "threads"}
 
 
@@ -206,4 +207,5 @@ def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
 def _inert(table: pd.DataFrame) -> pd.DataFrame:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     text = [column for column in table.columns if table[column].dtype == "string"]
-    return table.assign(**{c: table[c].str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for c in text})
+    risky = [column for column in text if table[column].drop_duplicates().str.match(FORMULA).any()]
+    return table.assign(**{column: table[column].str.replace(FORMULA, r"'\1", regex=True) for column in risky})
