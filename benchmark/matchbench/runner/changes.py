@@ -102,8 +102,11 @@ def _refuse_namesake(context: RunContext, matcher: ResolvedMatcher) -> None:
             other = (known.file, known.class_name) != (inputs.file, inputs.class_name) and Path(known.file).exists()
         else:
             other = split_variant(stored.spec)[0] != split_variant(matcher.info.spec)[0]
-        rows = (unit for unit in results.stored_units if unit.origin.matcher_identity == stored.identity)
-        if other and stored.identity != matcher.info.identity and any(unit.status == "ok" for unit in rows):
+        if (
+            other
+            and stored.identity != matcher.info.identity
+            and any(u.status == "ok" for u in _units(context, stored))
+        ):
             where = f"{known.file}:{known.class_name}" if known else stored.spec
             raise UserError(
                 f"The study already has another matcher called {stored.family!r}, from {where}. To keep both, give "
