@@ -76,7 +76,7 @@
   async function loadScene(data, results, pair, task) {
     if (!results?.points) return {};
     const views = data.pairs[pair].slice(0, 2).map((view) => data.views[view]);
-    const [kept, ...images] = await Promise.all([load(results.points).catch(() => null), ...views.map(([, , address]) => loadImage(address))]);
+    const [kept, ...images] = await Promise.all([results.drawn.includes(pair) ? load(results.points).catch(() => null) : {}, ...views.map(([, , address]) => loadImage(address))]);
     const points = kept?.[pair] && { green: unpack(kept[pair].green), red: unpack(kept[pair].red) };
     const notes = [
       !kept && "The correspondences did not load. Reload the page to try again.",

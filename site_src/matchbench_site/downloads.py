@@ -65,5 +65,6 @@ def _zipped(files: dict[str, bytes]) -> bytes:
         for name, data in files.items():
             member = zipfile.ZipInfo(f"{ARCHIVE.removesuffix('.zip')}/{name}")
             member.create_system, member.external_attr = 3, 0o100644 << 16  # a plain Unix file, wherever it is built
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED, 1 if len(data) > LARGE_BYTES else 6)
+            method = zipfile.ZIP_STORED if name.endswith(".parquet") else zipfile.ZIP_DEFLATED  # compressed already
+            archive.writestr(member, data, method, 1 if len(data) > LARGE_BYTES else 6)
     return packed.getvalue()

@@ -2,10 +2,11 @@
 
 from base64 import b64encode
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +68,10 @@ class TaskCard:
 def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -> TaskCard:
     task = task.published()
     units = {i: unit for i, unit in enumerate(results.scores) if unit.origin.task == task.name and unit.status == "ok"}
+    files = {index: _points_file(unit) for index, unit in units.items()}
     sharing: dict[str, list[Scores]] = defaultdict(list)  # estimators score the same correspondences
-    for unit in units.values():
-        sharing[_points_file(unit)].append(unit)
+    for index, unit in units.items():
+        sharing[files[index]].append(unit)
     total = sum(sum(group[0].matches) for group in sharing.values())
     whole = total <= WHOLE_CORRESPONDENCES and len(task.pairs) <= WHOLE_PAIRS
 
@@ -95,7 +97,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
         "pairs": [[pair.view0, pair.view1, pair.label] for pair in task.pairs],
         "scores": {
             index: _pair_results(unit)
-            | {"points": None if task.private else _points_file(unit), "drawn": drawn.get(_points_file(unit), [])}
+            | {"points": None if task.private else files[index], "drawn": drawn.get(files[index], [])}
             for index, unit in units.items()
         },
     }
@@ -131,30 +133,28 @@ def _write_picture(
     return name
 
 
-def _degrees(error: float) -> float | None:
-    """As the viewer shows it, unless that would bring a failed pair within its angle. JSON has no infinity."""
-    if error == np.inf:
-        return None
-    rounded = round(error, 3) if error < 0.1 else float(f"{error:.3g}")
-    return error if rounded in ANGLES and error > rounded else rounded
+def _as_shown(errors: Sequence[float]) -> list[float | None]:
+    """To the viewer's digits, unless that would bring a failed pair within its angle. JSON has no infinity."""
+    exact = np.array(errors)
+    scale = 10.0 ** (3 - np.digitize(exact, (1, 10, 100)))
+    rounded = np.rint(exact * scale) / scale
+    kept = np.where((rounded[:, None] == ANGLES).any(1) & (exact > rounded), exact, rounded)
+    return [None if error == inf else error for error in kept.tolist()]
 
 
 def _pair_results(unit: Scores) -> dict[str, Any]:
     counts = {column: getattr(unit, column) for column in ("matches", "correct", "inliers", "dropped")}
-    errors = {
-        "rotation": [*map(_degrees, unit.rotation_error)],
-        "translation": [*map(_degrees, unit.translation_error)],
-    }
+    errors = {"rotation": _as_shown(unit.rotation_error), "translation": _as_shown(unit.translation_error)}
     return {**counts, **errors, "examples": example_pairs(unit.pose_error)}
 
 
 def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:
     """`group` scored one set of correspondences. Returns the pairs that were written."""
     unit = group[0]
-    pairs: Iterable[int] = ()
-    if (matches := results.matches.get(unit.origin.key())) and matches.file:
-        results.study.check_points(matches)
-        pairs = range(len(task.pairs)) if whole else sorted({pair for scores in group for pair in shown_pairs(scores)})
+    if not ((matches := results.matches.get(unit.origin.key())) and matches.file):
+        return []
+    results.study.check_points(matches)
+    pairs = range(len(task.pairs)) if whole else sorted({pair for scores in group for pair in shown_pairs(scores)})
     packed = {
         pair: _packed(points, task.geometry(pair, unit.origin.resolution))
         for pair, points in results.points(unit, pairs)

@@ -1,6 +1,8 @@
 """Which pairs stand for a configuration in the viewer, and for a task on its card."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -29,11 +31,11 @@ def example_pairs(errors: Floats) -> dict[int, list[int]]:
     examples: dict[int, list[int]] = {}
     for angle in ANGLES:
         successes = int((errors <= angle).sum())
-        fifths = [part for group in (order[:successes], order[successes:]) for part in np.array_split(group, EXAMPLES)]
+        fifths = [part for group in (order[:successes], order[successes:]) for part in _fifths(group)]
         examples[angle] = [
-            min(fifth.tolist(), key=lambda pair: (pair not in ends, pair not in taken, _shared_order(pair)))
+            min(ends.intersection(fifth) or taken.intersection(fifth) or fifth, key=_shared_order)
             for fifth in fifths
-            if len(fifth)
+            if fifth
         ]
         taken.update(examples[angle])
     return examples
@@ -49,6 +51,12 @@ def shown_pairs(scores: Scores) -> list[int]:
     return sorted(set(common_pairs(len(scores.matches))).union(*example_pairs(scores.pose_error).values()))
 
 
+def _fifths(pairs: list[int]) -> list[list[int]]:
+    size, larger = divmod(len(pairs), EXAMPLES)
+    return [pairs[start:end] for start, end in pairwise(size * n + min(n, larger) for n in range(EXAMPLES + 1))]
+
+
+@cache
 def _shared_order(pair: int) -> float:
     """Scatters the pairs evenly."""
     return float((pair + 1) * GOLDEN % 1)

@@ -85,7 +85,8 @@ def margins(errors: Floats, angle: float, level: float = LEVEL) -> Floats:
 
 
 def _interval(resampled: Floats) -> Floats:
-    return np.asarray(np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1))
+    ordered = np.sort(resampled)  # several times as fast as the selection within `quantile`
+    return np.asarray(np.quantile(ordered, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1, overwrite_input=True))
 
 
 def _standard_errors(share: Floats) -> Floats:

@@ -2,7 +2,9 @@
 
 import io
 from collections.abc import Collection, Iterable
+from itertools import chain
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from matchbench.geometry.metrics import ANGLES, auc, success
 from matchbench.records.configuration import Configuration
 from matchbench.records.measurement import Figures
 from matchbench.study.costs import Costs, costs_of, is_disturbed
+from matchbench.study.csv_text import csv_bytes
 from matchbench.study.join import Joined, estimator_labels, join
 from matchbench.study.results import Results, load_sound_results
 from matchbench.study.schema import Resources, Scores, Unit
@@ -25,7 +28,6 @@ RESOURCES_KEY = ["platform", "task", *Configuration._fields]
 SUMMARIES = [f"{measure}_{angle}" for measure in ("auc", "success") for angle in ANGLES]
 INTERVALS = [f"auc_{angle}_{end}" for end in ("low", "high") for angle in ANGLES]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
-FORMULA = r"^(\s*[=+\-@])"
 COUNTS = {"resolution", "pairs", "valid_pairs", "threads"}
 
 
@@ -122,7 +124,7 @@ def table_files(tables: dict[str, pd.DataFrame]) -> dict[str, bytes]:
     for name, table in tables.items():
         parquet = io.BytesIO()
         table.to_parquet(parquet, index=False)
-        files[f"{name}.csv"] = _inert(table).to_csv(index=False, lineterminator="\n").encode()
+        files[f"{name}.csv"] = csv_bytes(table)
         files[f"{name}.parquet"] = parquet.getvalue()
     return files
 
@@ -144,7 +146,7 @@ def write_tables(results: Results) -> dict[str, pd.DataFrame]:
 def _common(results: Results, unit: Unit) -> dict[str, Any]:
     observed, matcher = unit.observed, results.matchers[unit.origin.matcher]
     return {
-        **unit.origin.model_dump(include={*RESOURCES_KEY}),
+        **{name: getattr(unit.origin, name) for name in RESOURCES_KEY},
         "family": matcher.family,
         "status": unit.status,
         "reason": unit.reason,
@@ -160,7 +162,7 @@ def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
     row = _common(results, unit) | {"estimator": unit.estimator.label, "warnings": unit.warnings}
     if unit.status == "ok":
         errors, matches = unit.pose_error, results.matches.get(unit.origin.key())
-        row |= {"pairs": len(errors), "threads": matches and matches.threads, "median_matches": np.median(unit.matches)}
+        row |= {"pairs": len(errors), "threads": matches and matches.threads, "median_matches": median(unit.matches)}
         for angle in ANGLES:
             row |= {f"auc_{angle}": auc(errors, angle), f"success_{angle}": success(errors, angle)}
     return row
@@ -179,10 +181,10 @@ def _resources_row(results: Results, unit: Resources) -> dict[str, Any]:
 def _pairs(scores: list[Scores], accuracy: pd.DataFrame) -> pd.DataFrame:
     counts = [len(unit.matches) for unit in scores]
     table = accuracy[ACCURACY_KEY].iloc[np.repeat(np.arange(len(scores)), counts)].reset_index(drop=True)
-    table["pair"] = np.array([pair for count in counts for pair in range(count)], np.int64)
+    table["pair"] = np.fromiter(chain.from_iterable(map(range, counts)), np.int64, len(table))
     for column in Scores.COLUMNS:
-        values = [value for unit in scores for value in getattr(unit, column)]
-        table[column] = np.array(values, np.float64 if column.endswith("_error") else np.int64)
+        values = chain.from_iterable(getattr(unit, column) for unit in scores)
+        table[column] = np.fromiter(values, np.float64 if column.endswith("_error") else np.int64, len(table))
     table["pose_error"] = np.maximum(table["rotation_error"], table["translation_error"])
     return table
 
@@ -202,10 +204,3 @@ def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
         )
 
     return pd.DataFrame(list(rows), columns=columns).astype({column: dtype(column) for column in columns})
-
-
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    text = [column for column in table.columns if table[column].dtype == "string"]
-    risky = [column for column in text if table[column].drop_duplicates().str.match(FORMULA).any()]
-    return table.assign(**{column: table[column].str.replace(FORMULA, r"'\1", regex=True) for column in risky})
