@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from matchbench.runner.sweep import RESOLUTIONS
 from matchbench.runner.trials import RunContext, Trial
 from matchbench.study.points import read_points
 from matchbench.study.schema import KnownPair, Matches, Origin, Unit
-from matchbench.study.sealed import DamagedFile, write_sealed
+from matchbench.study.sealed import DamagedFile
 from matchbench.tasks.images import decode, resize
 from matchbench.workers.failures import WorkerFailure
 
@@ -34,7 +35,7 @@ class MatcherChanges:
 
 def find_changes(trials: Sequence[Trial], context: RunContext) -> MatcherChanges:
     results, note = context.results, context.reporter.note
-    found, checked = MatcherChanges({}, set(), set(), set()), set[str]()
+    found, named, checked = MatcherChanges({}, set(), set(), set()), set[tuple[str, str]](), set[str]()
     for (machine, _), matcher in {(t.machine, t.matcher.info.identity): t.matcher for t in trials}.items():
         info = matcher.info
         if found.by_name.setdefault(info.name, matcher).info.identity != info.identity:
@@ -42,15 +43,20 @@ def find_changes(trials: Sequence[Trial], context: RunContext) -> MatcherChanges
                 f"Two different matchers are called {info.name!r}. Give each class a `name` of its own, and every "
                 "machine the same checkpoints."
             )
-        _refuse_namesake(context, matcher)
+        if (source := (info.family, matcher.spec)) not in named:
+            named.add(source)
+            _refuse_namesake(context, matcher)
         if info.name in results.matchers and results.matchers[info.name].identity != info.identity:
             note(f"{info.name} has changed (its code, settings or checkpoints), so its earlier rows are stale.")
-        if info.identity in found.changed or (info.family in checked and not _units(context, info)):
+        if info.identity in found.changed:
             continue
+        first_of_family = info.family not in checked
         checked.add(info.family)
         try:
-            if change := _hidden_change(context, machine, matcher):
+            if change := _hidden_change(context, machine, matcher, first_of_family):
                 cause, identities = change
+                if identities == {info.identity} and first_of_family:
+                    checked.remove(info.family)  # it was found before the rest of the family was looked at
                 found.changed.update(identities)
                 which = info.name if identities == {info.identity} else f"{info.family} and its variants"
                 note(f"The earlier rows of {which} are stale: {cause}.")
@@ -82,12 +88,12 @@ def remember_pair(context: RunContext, machine: Machine, matcher: ResolvedMatche
     study, task = context.results.study, context.tasks[origin.task]
     origin, pair = origin.model_copy(update={"pairs_digest": task.pairs_digest}), task.resource_pairs[0]
     known = study.known_pair(origin.matcher_identity)
-    if matcher.info.builtin or (known and _is_comparable(context, machine, matcher, known.origin, known.pair)):
+    # The plan has checked the hash of every image that is here.
+    if matcher.info.builtin or (known and _files_to_repeat(context, machine, matcher, known.origin, known.pair)):
         return
     with suppress(WorkerFailure), accuracy_lock(context.sweep, context.reporter.note):
         points = match_again(context, machine, matcher, origin, pair)
-        known = KnownPair(origin=origin, pair=pair, count=len(points), sample=sample_of(points).tolist())
-        write_sealed(study.known_pair_path(origin.matcher_identity), known)
+        study.set_known_pair(KnownPair(origin=origin, pair=pair, count=len(points), sample=sample_of(points).tolist()))
 
 
 def _refuse_namesake(context: RunContext, matcher: ResolvedMatcher) -> None:
@@ -119,30 +125,37 @@ def _family(context: RunContext, matcher: ResolvedMatcher) -> list[MatcherInfo]:
 
 
 def _units(context: RunContext, info: MatcherInfo) -> list[Unit]:
-    return [unit for unit in context.results.stored_units if unit.origin.matcher_identity == info.identity]
+    return context.results.units_by_identity.get(info.identity, [])
 
 
-def _hidden_change(context: RunContext, machine: Machine, matcher: ResolvedMatcher) -> tuple[str, set[str]] | None:
+def _hidden_change(
+    context: RunContext, machine: Machine, matcher: ResolvedMatcher, first_of_family: bool
+) -> tuple[str, set[str]] | None:
     """What has changed for a user's matcher since results were stored, and for which identities."""
     results, info = context.results, matcher.info
     if not matcher.inputs or info.builtin:
         return None
-    variants = [v for v in _family(context, matcher) if v.revision == info.revision and _units(context, v)]
-    if _units(context, info):
+    if has_units := bool(_units(context, info)):
         stored, known = results.matchers.get(info.name), results.study.inputs(info)
         if stored and stored.identity == info.identity and not stored.is_same(info):
             return "its checkpoints have been exchanged", {info.identity}
         for file in known.changed_files() if known and known.file == matcher.inputs.file else ():
             return f"it reads {file}, which has changed", {info.identity}
-        variants.append(info)
+
+    @cache
+    def variants() -> list[MatcherInfo]:
+        same_code = [v for v in _family(context, matcher) if v.revision == info.revision and _units(context, v)]
+        return same_code + [info] * has_units
+
     # The cause of what follows cannot be tied to one variant.
-    identities = {variant.identity for variant in variants}
-    for known in filter(None, map(results.study.inputs, variants)):
-        for name in known.changed_variables():
-            return f"it reads the variable {name}, which has changed", identities
-    measured = matcher if info in variants else next(_resolved(machine, matcher, variants), None)
+    measured = matcher if has_units else None
+    if first_of_family:
+        for known in filter(None, map(results.study.inputs, variants())):
+            for name in known.changed_variables():
+                return f"it reads the variable {name}, which has changed", {v.identity for v in variants()}
+        measured = measured or next(_resolved(machine, matcher, variants()), None)
     if measured and _gives_other_points(context, machine, measured):
-        return "a stored pair now gives other correspondences", identities
+        return "a stored pair now gives other correspondences", {v.identity for v in variants()}
     return None
 
 
@@ -188,10 +201,19 @@ def _known_pairs(
 
 def _is_comparable(context: RunContext, machine: Machine, matcher: ResolvedMatcher, origin: Origin, pair: int) -> bool:
     """Whether this pair can be matched again as it was."""
+    files = _files_to_repeat(context, machine, matcher, origin, pair)
+    return bool(files) and all(has_hash(path, sha256) for path, sha256 in files.items())
+
+
+def _files_to_repeat(
+    context: RunContext, machine: Machine, matcher: ResolvedMatcher, origin: Origin, pair: int
+) -> dict[Path, str]:
+    """The pair's images, with the hashes that they should have. Empty if one is absent, or all else is not equal."""
     task = context.tasks.get(origin.task)
     if (origin.platform_identity, origin.libraries) != (machine.platform.identity, matcher.libraries):
-        return False
+        return {}
     if not task or origin.pairs_digest != task.pairs_digest:
-        return False
+        return {}
     paths = {view: context.images[task.name][view] for view in (task.pairs[pair].view0, task.pairs[pair].view1)}
-    return all(path and has_hash(path, task.views[view].sha256) for view, path in paths.items())
+    files = {view: path for view, path in paths.items() if path and path.is_file()}
+    return {path: task.views[view].sha256 for view, path in files.items()} if files.keys() == paths.keys() else {}

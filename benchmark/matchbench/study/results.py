@@ -55,6 +55,14 @@ class Results:
     def stored_units(self) -> list[Unit]:
         return [*self.matches.values(), *self.stored_scores, *self.stored_resources]
 
+    @cached_property
+    def units_by_identity(self) -> dict[str, list[Unit]]:
+        """The stored units of each matcher that has any."""
+        units: dict[str, list[Unit]] = {}
+        for unit in self.stored_units:
+            units.setdefault(unit.origin.matcher_identity, []).append(unit)
+        return units
+
     def without(self, identities: Collection[str]) -> Self:
         """As if these matchers had never run."""
         return replace(

@@ -182,6 +182,10 @@ class Study:
     def known_pair_path(self, identity: str) -> Path:
         return self.root / "local" / "pairs" / f"{identity}.json"
 
+    def set_known_pair(self, known: KnownPair) -> None:
+        self._record_kind()
+        write_sealed(self.known_pair_path(known.origin.matcher_identity), known)
+
     def known_pair(self, identity: str) -> KnownPair | None:
         with suppress(DamagedFile):  # or absent
             return read_sealed(self.known_pair_path(identity), KnownPair) if self._uses_local else None
