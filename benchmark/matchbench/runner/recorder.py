@@ -56,13 +56,17 @@ class Recorder:
             if machine in measured or (plan.matchers.by_name and machine.platform.name not in self._results.platforms):
                 study.put(machine.platform)
 
-    def store(self, unit: Unit) -> None:
-        if self._study.put_unit(unit.model_copy(update={"run": self._run})) or isinstance(unit, Matches):
-            return
+    def store(self, unit: U) -> U | None:
+        """The unit as it was stored, or None where an earlier one is better."""
+        if self._study.put_unit(numbered := unit.model_copy(update={"run": self._run})):
+            return numbered
+        if isinstance(unit, Matches):
+            return None
         why = f"gave none. {unit.reason}"
         if isinstance(unit, Resources) and unit.disturbed:
             why = f"was disturbed. {unit.measurement.figures.warnings}"
         self._note(f"{unit.origin.slot}: the earlier result is kept, since this attempt {why}")
+        return None
 
     def failed(self, unit: U, failure: WorkerFailure, machine: Machine) -> U:
         """Notes the failure, and returns the unit that records it."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import NamedTuple
 
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
@@ -25,6 +26,14 @@ from matchbench.tasks.manifest import Reference
 from matchbench.workers.failures import WorkerFailure
 
 POSE_ROWS = 24  # for one process
+
+
+class _Untimed(NamedTuple):
+    """A stored row whose estimators are still to be timed."""
+
+    row: Resources
+    estimators: tuple[Estimator, ...]
+    points: Sequence[Floats]  # of its `timed_pairs`
 
 
 def run_resources(plan: Plan, recorder: Recorder) -> None:
@@ -51,9 +60,14 @@ def run_resources(plan: Plan, recorder: Recorder) -> None:
         )
 
         def measure_on(machine: Machine) -> None:
+            untimed: list[_Untimed] = []
             for work in plan.resources:
                 if work.machine is machine:
-                    _measure(context, work, pictures, recorder)
+                    untimed += _measure(context, work, pictures, recorder)
+                if len(untimed) >= POSE_ROWS:
+                    _add_pose_times(context, machine, untimed)
+                    untimed = []
+            _add_pose_times(context, machine, untimed)
             poses = [work for work in plan.poses if work.machine is machine]
             for start in range(0, len(poses), POSE_ROWS):
                 _time_more_estimators(context, poses[start : start + POSE_ROWS], pictures, recorder)
@@ -66,7 +80,9 @@ def run_resources(plan: Plan, recorder: Recorder) -> None:
             list(pool.map(measure_on, context.machines))
 
 
-def _measure(context: RunContext, work: ResourceWork, pictures: dict[str, Pictures], recorder: Recorder) -> None:
+def _measure(
+    context: RunContext, work: ResourceWork, pictures: dict[str, Pictures], recorder: Recorder
+) -> list[_Untimed]:
     origins, sweep, machine = {origin.task: origin for origin in work.origins}, context.sweep, work.machine
     configuration, tasks = work.origins[0].configuration, context.tasks
     context.reporter.working_on(str(configuration))
@@ -97,13 +113,12 @@ def _measure(context: RunContext, work: ResourceWork, pictures: dict[str, Pictur
         )
         if outcome.failure or not isinstance(tasks[outcome.task].reference, Reference):
             recorder.store(recorder.failed(unit, outcome.failure, machine) if outcome.failure else unit)
-        else:
-            measured.append((unit, work.estimators, outcome.points))
-    for unit in _with_pose_times(context, machine, measured):
-        recorder.store(unit)
+        elif stored := recorder.store(unit):
+            measured.append(_Untimed(stored, work.estimators, outcome.points))
     if context.sweep.only == "resources" or not all(isinstance(tasks[name].reference, Reference) for name in origins):
         remember_pair(context, machine, work.matcher, work.origins[0])  # the run stores no matches to compare with
     context.reporter.advance(work.expected_s)
+    return measured
 
 
 def _time_more_estimators(
@@ -132,16 +147,12 @@ def _time_more_estimators(
                 continue
             finally:
                 lane.rest()
-        rows.append((work.row, work.estimators, [points[pair] for pair in pairs]))
-    for unit in _with_pose_times(context, works[0].machine, rows):
-        context.results.study.put(unit)
+        rows.append(_Untimed(work.row, work.estimators, [points[pair] for pair in pairs]))
+    _add_pose_times(context, works[0].machine, rows)
     context.reporter.advance(sum(work.expected_s for work in works))
 
 
-def _with_pose_times(
-    context: RunContext, machine: Machine, rows: Sequence[tuple[Resources, tuple[Estimator, ...], Sequence[Floats]]]
-) -> list[Resources]:
-    """Each row comes with the estimators to time, and with the correspondences of its `timed_pairs`."""
+def _add_pose_times(context: RunContext, machine: Machine, rows: Sequence[_Untimed]) -> None:
     jobs = []
     for row, estimators, points in rows:
         task = context.tasks[row.origin.task]
@@ -152,5 +163,6 @@ def _with_pose_times(
         found = machine.time_poses(jobs, context.reporter.note) if jobs else []
     except WorkerFailure as failure:
         context.reporter.note(f"The pose estimators could not be timed, and the next run tries again. {failure}")
-        return [row for row, *_ in rows]
-    return [row.with_pose_times(times, replace=True) for (row, *_), times in zip(rows, found, strict=True)]
+        return
+    for (row, *_), times in zip(rows, found, strict=True):
+        context.results.study.put(row.with_pose_times(times, replace=True))
