@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import matchbench
@@ -24,18 +25,21 @@ def check(study: Path) -> None:
     passed = study / "work/gpu-check/passed"
     if not passed.exists():
         subprocess.run([sys.executable, "-m", "matchbench", "check-gpu", "-o", passed.parent], check=True)
-        on_gpu = os.environ | {"MATCHBENCH_TEST_DEVICE": "cuda"}
-        subprocess.run([sys.executable, "-m", "pytest", "-q", CONTRACT], env=on_gpu, check=True)
+        on_gpu = os.environ | {"MATCHBENCH_TEST_DEVICE": "cuda", "OMP_NUM_THREADS": "2"}
+        subprocess.run([sys.executable, "-m", "pytest", "-q", "-n", "4", CONTRACT], env=on_gpu, check=True)
         passed.touch()
 
 
 def sweeps(options: argparse.Namespace) -> Iterator[matchbench.Sweep]:
     common = {"tasks": options.tasks.split(","), "device": "cuda", "platform": options.platform}
+    common["estimator"] = options.estimator
     matchers, resolutions = options.matchers.split(","), [int(pixels) for pixels in options.resolutions.split(",")]
-    yield matchbench.Sweep(matchers=matchers, resolutions=resolutions, only="accuracy", **common)
-    for resolution in resolutions:
-        for matcher in matchers:
-            yield matchbench.Sweep(matchers=[matcher], resolutions=[resolution], only="resources", **common)
+    precisions = options.precisions.split(",")
+    yield matchbench.Sweep(matchers=matchers, resolutions=resolutions, precisions=precisions, only="accuracy", **common)
+    for resolution, precision, matcher in product(resolutions, precisions, matchers):
+        yield matchbench.Sweep(
+            matchers=[matcher], resolutions=[resolution], precisions=[precision], only="resources", **common
+        )
 
 
 def main() -> None:
@@ -44,8 +48,10 @@ def main() -> None:
     parser.add_argument("--tasks", default="rendered-viewpoint")
     parser.add_argument("--matchers", default=MATCHERS)
     parser.add_argument("--resolutions", default=RESOLUTIONS)
+    parser.add_argument("--precisions", default="fp32,fp16,mp")
+    parser.add_argument("--estimator", default="opencv,poselib")
     parser.add_argument("--platform")
-    parser.add_argument("--minutes", type=float, default=25, help="no matcher is started after this")
+    parser.add_argument("--minutes", type=float, default=25, help="no row is started after this")
     options = parser.parse_args()
     end_s = time.monotonic() + 60 * options.minutes
     check(options.study)
@@ -54,7 +60,7 @@ def main() -> None:
             print("The time is up. The same command goes on from here.")
             break
         failures = matchbench.run_sweep(options.study, sweep).failures
-        print(time.strftime("%X"), sweep.only, sweep.matchers, sweep.resolutions, *failures, flush=True)
+        print(time.strftime("%X"), sweep.only, sweep.matchers, sweep.resolutions, sweep.precisions, *failures, flush=True)
 
 
 if __name__ == "__main__":

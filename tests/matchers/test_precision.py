@@ -33,6 +33,7 @@ def observe(write, statement, precision, device="cpu"):
         ("layer(x)", "fp32", ("float32",)),
         ("with torch.inference_mode(): torch.einsum('ij,jk', x, x)", "fp32", ("float32",)),
         (AUTOCAST, "mp", ("float16",)),
+        ("with torch.inference_mode(), torch.autocast('cpu', torch.float16): torch.inner(x, x)", "mp", ("float16",)),
         ("x.half() @ x.half(); x[:1] @ x", "fp16", ("float16", "float32")),
         (AUTOCAST, "native", ("float16",)),
         ("x + 1", "fp16", None),

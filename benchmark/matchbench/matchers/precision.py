@@ -13,6 +13,8 @@ from matchbench.errors import UserError
 PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "matmul", "linear", "einsum", "_addmm_activation"}
 CONVOLUTIONS = {"convolution", "_convolution", "conv1d", "conv2d", "conv3d", "conv_transpose2d"}
 HALVES = {"float16", "bfloat16"}
+# Autocast has no rule for these on some device, only for the operators that they call.
+CAST_BY_PARTS = {"conv1d.padding", "conv2d.padding", "conv3d.padding", "_convolution_mode", "inner", "tensordot"}
 
 
 def turn_tf32_off() -> None:
@@ -40,8 +42,11 @@ class Audit(TorchDispatchMode):  # type: ignore[misc]
         self.tf32 = False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
         name = func.overloadpacket.__name__
+        if name in CAST_BY_PARTS or func.__name__ in CAST_BY_PARTS:  # autocast is off in here, and has to see those parts
+            with torch.overrides.enable_reentrant_dispatch(), self:
+                return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **(kwargs or {}))
+        result = func(*args, **(kwargs or {}))
         if (
             name in PRODUCTS
             or name in CONVOLUTIONS

@@ -1,5 +1,6 @@
 """Which meters serve a device on this machine, and what disturbs them."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from matchbench.meters.sysfs import ROOT
 
 if TYPE_CHECKING:
     from matchbench.meters.nvml import Monitor
+
+TEARDOWN_S = 2.0  # for which the driver may still list a worker that has ended
 
 
 class Hardware:
@@ -54,7 +57,10 @@ class DisturbanceWatch:
     def check_neighbours(self) -> None:
         """Call it while no worker runs."""
         monitor = self._machine.monitor
-        if monitor and monitor.has_processes("Compute"):
+        end_s = time.monotonic() + TEARDOWN_S
+        while (shared := monitor and monitor.has_processes("Compute")) and time.monotonic() < end_s:
+            time.sleep(0.05)
+        if shared:
             self._disturb("cuda", "Other processes were using the GPU; its power includes theirs.")
         elif monitor and monitor.has_processes("Graphics"):  # a desktop is always there
             self.warnings.add("The GPU also drives a display; its power includes that.")

@@ -1,5 +1,6 @@
 """Power, settings and throttling of a desktop or data-centre GPU."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -49,13 +50,13 @@ class Monitor:
         return found
 
     def slowdowns(self) -> set[str]:
-        """Why the clock is held down now. LoadedMatcher at the power limit is a GPU's normal state, and is left out."""
+        """Why the clock is held down now. Running at the power limit is a GPU's normal state, and is left out."""
         bits = self._ask("CurrentClocksEventReasons") or self._ask("CurrentClocksThrottleReasons") or 0
         return {cause for bit, cause in SLOWDOWNS.items() if bits & bit}
 
     def has_processes(self, kind: Literal["Compute", "Graphics"]) -> bool:
-        """Ask while none of ours has a context: in a container their numbers cannot be told from others'."""
-        return bool(self._ask(f"{kind}RunningProcesses"))
+        """Ask while no worker has a context: in a container their numbers cannot be told from others'."""
+        return any(process.pid != os.getpid() for process in self._ask(f"{kind}RunningProcesses") or ())
 
     def free_bytes(self) -> int | None:
         memory = self._ask("MemoryInfo")
