@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matchbench.study.importing import import_task
     from matchbench.study.merge import merge
     from matchbench.study.rendered import add_rendered_tasks
+    from matchbench.study.report import table
     from matchbench.study.selection import Limits, choose
     from matchbench.study.tables import read_tables
     from matchbench.study.upkeep import verify
@@ -40,6 +41,7 @@ __all__ = [
     "plan_sweep",
     "read_tables",
     "run_sweep",
+    "table",
     "verify",
 ]
 _HOMES = {
@@ -61,6 +63,7 @@ _HOMES = {
     "plan_sweep": "runner.execute",
     "read_tables": "study.tables",
     "run_sweep": "runner.execute",
+    "table": "study.report",
     "verify": "study.upkeep",
 }
 

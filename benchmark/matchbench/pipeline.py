@@ -3,7 +3,7 @@
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from PIL import Image as Picture
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.camera import Camera
+from matchbench.geometry.camera import Camera, Sizing
 from matchbench.geometry.estimators import Estimate, Estimator
 from matchbench.geometry.scoring import relative_pose
 from matchbench.matchers import catalogue, loaded
@@ -34,12 +34,16 @@ class Extracted(NamedTuple):
 class Pipeline:
     """Made by `matchbench.load`. Images are uint8 arrays of any size, RGB or grey."""
 
-    def __init__(self, matcher: loaded.LoadedMatcher, resolution: int | None, estimator: Estimator) -> None:
+    def __init__(
+        self, matcher: loaded.LoadedMatcher, resolution: int | None, estimator: Estimator, sizing: Sizing
+    ) -> None:
+        self.sizing = sizing
         self._matcher, self.resolution, self.estimator = matcher, resolution, estimator
         self.name, self.precision = matcher.resolved.info.name, matcher.precision
 
     def __repr__(self) -> str:
         options = f"resolution={self.resolution}, precision={self.precision!r}, estimator={self.estimator.label!r}"
+        options += f", sizing={self.sizing!r}" * (self.sizing != "longest")
         return f"matchbench.load({self.name!r}, {options})"
 
     def extract(self, image: Image | Extracted) -> Extracted:
@@ -50,7 +54,7 @@ class Pipeline:
         if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
             raise UserError(f"An image is H x W x 3 or H x W uint8, and this is {pixels.dtype} of {pixels.shape}.")
         picture = Picture.fromarray(pixels).convert("RGB")
-        resized = resize(picture, self.resolution or max(picture.size))
+        resized = resize(picture, self.resolution, self.sizing) if self.resolution else np.array(picture)
         if not self._matcher.resolved.sparse:
             return Extracted(resized, pixels.shape, resized.shape)
         if not self._matcher.is_prepared_for(resized.shape):
@@ -93,13 +97,16 @@ def load(
     estimator: str = "opencv",
     device: str | None = None,
     weights: str | Path | None = None,
+    sizing: Sizing = "longest",
 ) -> Pipeline:
     """`matcher` is what a study's `matcher` column shows, or `file.py:Class[...]`, or a class.
 
-    Without a `resolution`, images keep their size. The device is a GPU if there is one.
+    Without a `resolution`, images keep their size. `sizing` is that of the task. The device is a GPU if there is one.
     """
     if resolution is not None and not MIN_RESOLUTION <= resolution <= MAX_RESOLUTION:
         raise UserError(f"A resolution is from {MIN_RESOLUTION} to {MAX_RESOLUTION} pixels, not {resolution}.")
+    if sizing not in get_args(Sizing):
+        raise UserError(f"The sizing is one of {', '.join(get_args(Sizing))}, not {sizing!r}.")
     try:
         chosen = Estimator.read(estimator)
     except ValueError as error:
@@ -114,7 +121,7 @@ def load(
         spec = class_spec(cls, Path(scratch)) if cls else str(matcher)
         resolved = catalogue.resolve(spec, Path(weights) if weights else None)
         precision = precision or catalogue.precisions_for(resolved, None, device)[0]
-        return Pipeline(loaded.load(resolved, device, precision, seeded=False, cls=cls), resolution, chosen)
+        return Pipeline(loaded.load(resolved, device, precision, seeded=False, cls=cls), resolution, chosen, sizing)
 
 
 def _camera(camera: Camera | ArrayLike, side: Extracted) -> Camera:
@@ -126,4 +133,4 @@ def _camera(camera: Camera | ArrayLike, side: Extracted) -> Camera:
         camera = Camera(width, height, matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2])
     if (camera.width, camera.height) != (width, height):
         raise UserError(f"The image is {width} x {height}, and its camera is for {camera.width} x {camera.height}.")
-    return camera.at_resolution(max(side.resized_shape[:2]))
+    return camera.resized(side.resized_shape[1], side.resized_shape[0])

@@ -1,6 +1,6 @@
 """The column dictionary of the downloads page. A test holds it to the tables."""
 
-from matchbench.geometry.metrics import ANGLES
+from matchbench.geometry.metrics import THRESHOLDS
 
 COLUMNS = {
     "task": "The set of image pairs.",
@@ -9,13 +9,14 @@ COLUMNS = {
     "first_call_ms": "For a row that --max-ms skipped, the quickest of its first calls.",
     "resolution": "Pixels on the longest side, after the common resize.",
     "precision": "fp32, mp (FP32 weights under FP16 autocast), fp16, or native (the library's own formats).",
-    "estimator": "The pose estimator, with its inlier threshold where that is not 1 px.",
+    "estimator": "The pose estimator, with its inlier threshold where that is not 1 px (3 px for a homography).",
     "platform": "The machine that made the measurement.",
     "status": "ok, oom (out of memory), unsupported, failed or not_measured.",
     "reason": "Why the status is not ok.",
     "pairs": "How many pairs were scored, failed ones included.",
-    **{f"auc_{angle}": f"Area under recall against pose error up to {angle}°, in percent." for angle in ANGLES},
-    **{f"success_{angle}": f"Percent of pairs with a pose error of at most {angle}°." for angle in ANGLES},
+    "unit": "Of the task's errors and thresholds: deg for poses, px for homographies and marked points.",
+    **{f"auc_{t}": f"Area under recall against error up to {t} of the row's unit, in percent." for t in THRESHOLDS},
+    **{f"success_{t}": f"Percent of pairs with an error of at most {t} of the row's unit." for t in THRESHOLDS},
     "median_matches": "The median number of correspondences of a pair.",
     "device": "Where the matcher really ran.",
     "dtypes": "The number formats seen in an audited call, or “declared” where no audit is possible.",
@@ -25,12 +26,14 @@ COLUMNS = {
     "pair": "The pair's place in the manifest, from 0.",
     "matches": "Correspondences that were scored.",
     "dropped": "Correspondences left out, as they were not finite or lay outside the images.",
-    "correct": "Correspondences that agree with the reference pose: the green ones in the viewer.",
+    "correct": "Correspondences that agree with the reference: the green ones in the viewer.",
     "inliers": "Correspondences that support the estimated pose.",
     "retries": "How often the estimator raised an error and was run again in another order.",
     "rotation_error": "Degrees between the estimated and the reference rotation; inf without a pose.",
     "translation_error": "Degrees between the two directions of travel, whatever their sign; inf without a pose.",
-    "pose_error": "The larger of the two errors.",
+    "pose_error": "The larger of the two errors. All three are empty for a task that is scored in pixels.",
+    "error": "The pair's error in its task's unit; inf if it failed. For poses, the same as pose_error.",
+    "label": "The pair's group, if it has one. A private task's own labels are withheld.",
     "protocol": "full, or quick for a shorter trial measurement.",
     "valid_pairs": "How many resource pairs were measured.",
     "runtime_ms": "Milliseconds to match one pair, without pose estimation.",
@@ -40,7 +43,7 @@ COLUMNS = {
     "p95_ms": "The 95th percentile of the time to a pose, over 20 different pairs.",
     "reference": "True for the authors' settings, scored by opencv at 1 px.",
     "accuracy_platform": "The machine on which the accuracy was measured.",
-    **{f"auc_{a}_{end}": f"The {end} end of the 95% interval of auc_{a}." for a in ANGLES for end in ("low", "high")},
+    **{f"auc_{a}_{end}": f"The {end} end of the 95% interval of auc_{a}." for a in THRESHOLDS for end in ("low", "high")},
     "memory_gib": "Peak memory in GiB, in the scope that the next column names.",
     "memory_scope": "gpu (the process's GPU allocations) or host (its main memory).",
     "host_memory_gib": "Peak main memory of the process, in GiB.",

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.estimators import Estimator, estimate_pose
 from matchbench.geometry.metrics import auc, epipolar_distances, pose_errors, success
-from matchbench.geometry.scoring import PairGeometry
+from matchbench.geometry.scoring import PoseGeometry
 
 CAMERA = Camera(640, 480, 500, 500, 319.5, 239.5)
 seeds = st.integers(0, 2**31)
@@ -66,8 +66,8 @@ def test_exact_correspondences_give_the_pose_near_and_far(name, depths, seed):
 def test_fewer_than_five_correspondences_fail_without_the_estimator(count, monkeypatch):
     monkeypatch.delattr(cv2, "findEssentialMat")
     points0, points1, pose = scene(0, count)
-    score = PairGeometry(CAMERA, CAMERA, pose).score(pixels(points0, points1), Estimator())
-    assert (score.matches, score.rotation_error, score.translation_error) == (count, inf, inf)
+    score = PoseGeometry(CAMERA, CAMERA, pose).score(pixels(points0, points1), Estimator())
+    assert (score.matches, *score.errors) == (count, inf, inf)
 
 
 def test_each_candidate_of_exactly_five_correspondences_is_tried(monkeypatch):
@@ -113,7 +113,7 @@ def test_the_threshold_uses_all_four_focal_lengths(monkeypatch):
     monkeypatch.setattr(cv2, "findEssentialMat", lambda *given: thresholds.append(given[5]) or (None, None))
     points0, points1, pose = scene(0)
     cameras = Camera(640, 480, 100, 200, 0, 0), Camera(640, 480, 400, 900, 0, 0)
-    PairGeometry(*cameras, pose).at_resolution(320).score(pixels(points0, points1), Estimator(threshold_px=2))
+    PoseGeometry(*cameras, pose).at_resolution(320).score(pixels(points0, points1), Estimator(threshold_px=2))
     assert thresholds == [pytest.approx(2 / 200)]
 
 
@@ -121,4 +121,4 @@ def test_the_epipolar_distance_is_squared_and_symmetric():
     sideways = np.column_stack([np.eye(3), [3, 0, 0]])  # epipolar lines are the rows
     points0, points1 = np.array([[0.1, 0.2], [0.1, 0.2]]), np.array([[0.3, 0.215], [0.3, 0.216]])
     assert epipolar_distances(points0, points1, sideways) == pytest.approx([2 * 0.015**2, 2 * 0.016**2])
-    assert PairGeometry(CAMERA, CAMERA, sideways).correct(pixels(points0, points1)).tolist() == [True, False]
+    assert PoseGeometry(CAMERA, CAMERA, sideways).correct(pixels(points0, points1)).tolist() == [True, False]

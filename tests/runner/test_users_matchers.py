@@ -313,9 +313,9 @@ def test_a_flood_is_refused_at_a_stated_limit(tmp_path, flood, words):
 def test_correspondences_that_wait_to_be_scored_are_bounded_in_bytes(tmp_path, monkeypatch):
     import time
 
-    from matchbench.geometry.scoring import PairGeometry, PairScore
+    from matchbench.geometry.scoring import PairScore, PoseGeometry
 
-    monkeypatch.setattr(PairGeometry, "score", lambda *_: time.sleep(0.1) or PairScore(0, 0, 0, 0, 0, 0))
+    monkeypatch.setattr(PoseGeometry, "score", lambda *_: time.sleep(0.1) or PairScore(0, 0, 0, 0, (0, 0)))
     study = make_study(tmp_path, pairs=36)
     tracemalloc.start()
     run(study, write_matcher(tmp_path, "def match(self, *images): return [np.ones((250_000, 2))] * 2"), workers=1)

@@ -9,7 +9,8 @@ from matchbench.study.examples import shown_pairs
 from matchbench.study.results import load_results
 from matchbench.study.schema import Resources
 from matchbench.study.store import Study
-from matchbench.tasks.manifest import Reference, SourceFile
+from matchbench.tasks.manifest import SourceFile
+from matchbench.tasks.references import Reference
 from studies import Notes, calls, make_study, run, same_tables, table, write_matcher
 
 

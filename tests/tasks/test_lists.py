@@ -71,7 +71,7 @@ def test_a_list_reads_the_same_however_it_was_saved(folder, reader, marks, start
         (folder / NAMES[i], folder / NAMES[i + 1]) for i in (0, 1)
     ]
     assert {(p.frame1.camera.fy, p.frame1.camera.cx) for p in pair_set.pairs} == {(SMALL.fy, SMALL.cx)}
-    np.testing.assert_allclose([pair.T_0to1 for pair in pair_set.pairs], POSES, atol=1e-12)
+    np.testing.assert_allclose([pair.reference for pair in pair_set.pairs], POSES, atol=1e-12)
 
 
 @given(st.sampled_from([pairs, csv]), st.integers(0, 900), st.integers(0, 40), st.binary(max_size=6))
@@ -84,7 +84,7 @@ def test_a_damaged_list_is_read_or_refused_and_never_crashes(folder, reader, at,
     except UserError as error:
         assert "damaged.txt" in str(error)
     else:
-        assert np.isfinite([pair.T_0to1 for pair in pair_set.pairs]).all()
+        assert np.isfinite([pair.reference for pair in pair_set.pairs]).all()
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def sift_errors(study, task, count=None):
     errors = []
     for index, pair in spread(list(enumerate(task.pairs)), count):
         points = np.hstack(sift.match_features(features(pair.view0), features(pair.view1)))
-        errors.append(max(task.geometry(index, 1024).score(points, Estimator())[-2:]))
+        errors.append(task.geometry(index, 1024).score(points, Estimator()).error)
     return errors
 
 

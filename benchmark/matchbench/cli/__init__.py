@@ -16,6 +16,7 @@ from matchbench.cli.matchers import matchers
 from matchbench.cli.merge import merge
 from matchbench.cli.run import run
 from matchbench.cli.site import site
+from matchbench.cli.table import table
 from matchbench.cli.verify import verify
 from matchbench.errors import UserError
 
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, import_, run, choose, compare, site, merge, export, verify, matchers, doctor, check_gpu):
+for command in (demo, import_, run, choose, compare, table, site, merge, export, verify, matchers, doctor, check_gpu):
     app.command(command.__name__.rstrip("_").replace("_", "-"), cls=ImportCommand if command is import_ else None)(
         command
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from matchbench.cli.formatting import counted
 from matchbench.cli.tables import console, table
+from matchbench.geometry.kinds import auc_name
 from matchbench.records.configuration import Configuration
 from matchbench.study.selection import Choice, Row
 from matchbench.study.statistics import WORKING_AUC
@@ -33,7 +34,7 @@ def show_choice(choice: Choice, most_rows: int, first: Collection[Configuration]
     if not shown:
         return
     costs = [cost for cost in COSTS if cost in ALWAYS_SHOWN or cost in choice.limits.by_cost()]
-    headers = ["#>", "Matcher", "Pixels>", "Precision", "Estimator", f"AUC@{choice.angle}>", "95%>"]
+    headers = ["#>", "Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(choice.angle, choice.unit)}>", "95%>"]
     cells = [[str(rank), *_cells(row, costs), _note(row, choice)] for rank, row in shown]
     terminal.print(table([*headers, *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
     if len(shown) < len(choice.fits):

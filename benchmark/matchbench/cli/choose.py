@@ -16,7 +16,9 @@ def choose(
     study: Annotated[Path, typer.Argument(help="The study's folder.")],
     task: Annotated[list[str] | None, Option(metavar="A,B", help="Limits must hold on all of them.")] = None,
     platform: Annotated[str | None, Option(metavar="NAME", help="Default: the one with the most rows.")] = None,
-    angle: Annotated[int, Option(metavar="5|10|20", help="Of the AUC, in degrees.")] = 10,
+    angle: Annotated[
+        int, Option(metavar="N", help="Of the AUC: 5, 10 or 20 degrees, or 1, 3, 5, 10 or 20 pixels.")
+    ] = 10,
     estimator: Annotated[str | None, Option(metavar="LABEL", help="Default: all that were measured.")] = None,
     reference: Annotated[bool, Option("--reference", help="Only the authors' settings, scored by opencv.")] = False,
     rank_by: Annotated[Literal["worst", "mean"], Option(help="The AUC over several tasks.")] = "worst",

@@ -21,7 +21,9 @@ def compare(
     baseline: Annotated[str | None, Option(metavar="MATCHER", help="Compare every other matcher with this.")] = None,
     max_auc_drop: Annotated[float | None, Option(metavar="POINTS", help="Exit with 3 on a larger loss.")] = None,
     max_slowdown: Annotated[float | None, Option(metavar="PERCENT", help="The same, for matching time.")] = None,
-    angle: Annotated[int, Option(metavar="5|10|20", help="Of the AUC, in degrees.")] = 10,
+    angle: Annotated[
+        int, Option(metavar="N", help="Of the AUC: 5, 10 or 20 degrees, or 1, 3, 5, 10 or 20 pixels.")
+    ] = 10,
     platform: Annotated[str | None, Option(metavar="NAME", help="Default: the one with the most rows.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
@@ -40,14 +42,15 @@ def compare(
 
 def _show(found: "Comparison", angle: int, base: str) -> None:
     from matchbench.cli.tables import console, table
+    from matchbench.geometry.kinds import auc_name
     from matchbench.records.configuration import Configuration
 
     terminal = console()
-    headers = ["Matcher", "Pixels>", "Precision", "Estimator", f"AUC@{angle}>", "Change>", "95% interval>", "Won>"]
-    for task in dict.fromkeys(difference.task for difference in found.differences):
+    for task, unit in {difference.task: difference.unit for difference in found.differences}.items():
+        headers = ["Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(angle, unit)}>", "Change>"]
         terminal.print(f"{task}, against {base}", style="bold")
         rows = [_cells(difference) for difference in found.differences if difference.task == task]
-        terminal.print(table([*headers, "Lost>", *COSTS.values(), "Note"], rows), "")
+        terminal.print(table([*headers, "95% interval>", "Won>", "Lost>", *COSTS.values(), "Note"], rows), "")
     for note in found.notes:
         terminal.print(note, style="yellow", soft_wrap=True)
     for d in (difference for difference in found.differences if difference.broken):

@@ -47,16 +47,20 @@ def import_(
         None, "Keep the pictures, calibration and poses out of sites and exports.", "--private/--public")] = None,
     replace: Annotated[bool, _option(None, "Import over a different task of this name.", "--replace")] = False,
     invert_poses: Annotated[bool, _option(
-        None, "The source's poses point the other way.", "--invert-poses")] = False,
+        None, "The source's transforms point the other way.", "--invert-poses")] = False,
     axes: Annotated[str | None, _option("AXES", "The camera axes of the poses, such as opengl, ros or rub.")] = None,
     check: Annotated[bool, _option(
-        None, "Test the poses against SIFT on a few pairs. On by default.", "--check/--no-check")] = True,
+        None, "Test the reference on a few pairs. On by default.", "--check/--no-check")] = True,
     title: Annotated[str | None, _option("TEXT", "For the site: a heading.")] = None,
     description: Annotated[str | None, _option("TEXT", "For the site: what the pairs show.")] = None,
     credit: Annotated[str | None, _option("TEXT", "For the site: who made the images.")] = None,
-    poses_from: Annotated[str | None, _option("TEXT", "For the site: what the reference poses are.")] = None,
+    poses_from: Annotated[str | None, _option("TEXT", "For the site: what the reference is.")] = None,
     origin: Annotated[str | None, _option("TEXT", "For the site: where the source files can be had.")] = None,
     day_night: Annotated[bool | None, _option(None, "For the site: the pairs are day to night.", "--day-night")] = None,
+    sizing: Annotated[str, _option(
+        "RULE", "A resolution is the longest side (default), the shortest, or a cap on the original.")] = "longest",
+    exif: Annotated[bool | None, _option(
+        None, "The points were marked on the pictures as EXIF turns them.", "--exif/--no-exif")] = None,
     bayer: Annotated[str | None, _option("PATTERN", "Demosaic BGGR, RGGB, GBRG or GRBG.")] = None,
     bayer1: Annotated[str | None, _option("PATTERN", "Another pattern, or none, for second images.")] = None,
     bounds: Annotated[tuple[float, float] | None, _option(
@@ -98,7 +102,7 @@ def import_(
     camera_frame1: Annotated[str | None, _option("FRAME", "As --camera-frame, for second images.")] = None,
 ) -> None:
     # fmt: on
-    """Add a task to a study: pairs of images with their calibration and reference poses."""
+    """Add a task to a study: pairs of images with their reference poses, homographies or marked points."""
     given = dict(locals())
     from matchbench.study.importing import import_task
     from matchbench.tasks.options import Options

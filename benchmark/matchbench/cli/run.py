@@ -32,7 +32,9 @@ def run(
     estimator: Annotated[
         list[str] | None, Option(metavar="A,B", help="Of opencv (default), usac, magsac and poselib; also usac@0.5px.")
     ] = None,
-    threshold: Annotated[float, Option(metavar="PX", help="For an estimator that gives none.")] = 1.0,
+    threshold: Annotated[
+        float | None, Option(metavar="PX", help="For an estimator that gives none. Default: 1, or 3 for homographies.")
+    ] = None,
     device: Annotated[str | None, Option(metavar="cpu|cuda|cuda:N", help="Default: a GPU if there is one.")] = None,
     cores: Annotated[int | None, Option(metavar="N", help="Use only so many, as another platform.")] = None,
     platform: Annotated[str | None, Option(metavar="NAME", help="Default: a name made from the hardware.")] = None,

@@ -123,7 +123,7 @@ def show_outcome(outcome: Outcome) -> None:
             show_choice(choice, ROWS_SHOWN, {unit.origin.configuration for unit in units if unit.run == latest})
             for remark in _remarks(units):
                 console.print(remark, style="yellow", soft_wrap=True)
-    console.print("AUC is pose accuracy up to that angle, from 0 to 100.", style="dim")
+    console.print("AUC is accuracy up to that error, from 0 to 100.", style="dim")
     if any(unit.protocol == "quick" for unit in results.resources if unit.origin.platform in platforms):
         console.print("Quick rows are for trying things out. A run without --quick replaces them.", style="dim")
 

@@ -1,1 +1,1 @@
-"""Cameras, poses, estimators, errors and AUC: pure functions on arrays."""
+"""Cameras, poses, kinds of task, estimators, errors and AUC: pure functions on arrays."""

@@ -9,14 +9,17 @@ import numpy as np
 from matchbench.geometry.arrays import Floats
 
 Lens = Literal["pinhole", "radtan", "fisheye"]
+Sizing = Literal["longest", "shortest", "original"]
 NEWTON_STEPS = 30
 PROFILE_SAMPLES = 4096
 TOLERANCE = 1e-11  # in normalised coordinates
 
 
-def resized_size(width: int, height: int, resolution: int) -> tuple[int, int]:
-    """The width and height that put `resolution` pixels on the longest side."""
-    scale = resolution / max(width, height)
+def resized_size(width: int, height: int, resolution: int, sizing: Sizing = "longest") -> tuple[int, int]:
+    """The width and height that put `resolution` pixels on that side. An original only shrinks, to fit within it."""
+    longest = max(width, height)
+    side = {"longest": longest, "shortest": min(width, height), "original": max(longest, resolution)}[sizing]
+    scale = resolution / side
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
@@ -31,8 +34,15 @@ class Camera:
     lens: Lens = "pinhole"
     distortion: tuple[float, ...] = ()  # radtan: k1 k2 p1 p2 [k3 [k4 k5 k6]]; fisheye: k1 k2 k3 k4
 
-    def at_resolution(self, resolution: int) -> Self:
-        width, height = resized_size(self.width, self.height, resolution)
+    @classmethod
+    def uncalibrated(cls, width: int, height: int) -> Self:
+        """Its normalised coordinates are the pixels of an image of this size, and stay so when it is resized."""
+        return cls(width, height, 1.0, 1.0, 0.0, 0.0)
+
+    def at_resolution(self, resolution: int, sizing: Sizing = "longest") -> Self:
+        return self.resized(*resized_size(self.width, self.height, resolution, sizing))
+
+    def resized(self, width: int, height: int) -> Self:
         sx, sy = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
         return replace(self, width=width, height=height, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy)

@@ -1,4 +1,4 @@
-"""Relative pose from correspondences in undistorted normalised coordinates."""
+"""The robust estimators, and relative pose from correspondences in undistorted normalised coordinates."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ OPENCV_METHODS = {"opencv": "RANSAC", "usac": "USAC_ACCURATE", "magsac": "USAC_M
 MINIMUM_MATCHES = 5
 CONFIDENCE = 0.99999
 MAX_ITERATIONS = 1000
-THRESHOLD_PX = 1.0
 RETRIES = 4
 
 
@@ -29,19 +28,20 @@ class Estimate(NamedTuple):
 @dataclass(frozen=True)
 class Estimator:
     name: EstimatorName = "opencv"
-    threshold_px: float = THRESHOLD_PX  # at the evaluation resolution
+    threshold_px: float | None = None  # at the evaluation resolution; by default, that of the kind of task
 
     @classmethod
-    def read(cls, label: str, threshold_px: float = THRESHOLD_PX) -> Self:
+    def read(cls, label: str, threshold_px: float | None = None) -> Self:
         """From a label such as "usac" or "poselib@0.5px". Raises ValueError with a message for users."""
         found = re.fullmatch(r"(\w+)(?:@(\d*\.?\d+(?:e-?\d{1,2})?) ?(?:px)?)?", label.strip().lower())
-        if not found or found[1] not in get_args(EstimatorName) or not float(found[2] or threshold_px) > 0:
+        threshold_px = float(found[2]) if found and found[2] else threshold_px
+        if not found or found[1] not in get_args(EstimatorName) or not (threshold_px is None or threshold_px > 0):
             raise ValueError(
                 f"{label!r} is none of {', '.join(get_args(EstimatorName))}, or one of them as usac@0.5px."
             )
         if found[1] not in installed_estimators():
             raise ValueError("poselib needs PoseLib: `pip install poselib`.")
-        return cls(cast(EstimatorName, found[1]), float(found[2] or threshold_px))
+        return cls(cast(EstimatorName, found[1]), threshold_px and float(threshold_px))
 
     @property
     def version(self) -> str:
@@ -49,25 +49,28 @@ class Estimator:
 
     @property
     def label(self) -> str:
-        return self.name if self.threshold_px == THRESHOLD_PX else f"{self.name}@{self.threshold_px:.12g}px"
+        return self.name if self.threshold_px is None else f"{self.name}@{self.threshold_px:.12g}px"
 
 
 def installed_estimators() -> list[EstimatorName]:
     return [name for name in get_args(EstimatorName) if name in OPENCV_METHODS or find_spec(name)]
 
 
+def has_distinct(points: Floats, count: int) -> bool:
+    """Whether at least so many rows differ."""
+    distinct: set[bytes] = set()
+    for row in points + 0.0:  # the sum turns -0 into 0
+        distinct.add(row.tobytes())
+        if len(distinct) == count:
+            return True
+    return False
+
+
 def estimate_pose(points0: Floats, points1: Floats, threshold: float, name: EstimatorName = "opencv") -> Estimate:
     """The points are N x 2, and `threshold` is in their units."""
-    distinct: set[bytes] = set()
-    for row in np.hstack([points0, points1]) + 0.0:  # the sum turns -0 into 0
-        distinct.add(row.tobytes())
-        if len(distinct) == MINIMUM_MATCHES:
-            return (
-                _poselib(points0, points1, threshold)
-                if name == "poselib"
-                else _opencv(points0, points1, threshold, name)
-            )
-    return Estimate(None)
+    if not has_distinct(np.hstack([points0, points1]), MINIMUM_MATCHES):
+        return Estimate(None)
+    return _poselib(points0, points1, threshold) if name == "poselib" else _opencv(points0, points1, threshold, name)
 
 
 @cache

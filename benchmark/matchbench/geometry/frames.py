@@ -9,7 +9,7 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.scoring import PairGeometry
 
 MIN_POINTS = 40
-QUANTILE = 0.3  # of the distances to the epipolar lines; most correspondences may be wrong
+QUANTILE = 0.3  # of the distances from the reference; most correspondences may be wrong
 AGREES, AGREES_PX = 0.004, 1.5  # of an image's longest side, and at the least
 FAR_BETTER = 3  # times nearer
 MARGINS = 1.04 ** np.arange(18)  # by which a network's size may exceed the extent of its points
@@ -17,7 +17,7 @@ Reading = Callable[[Floats, Floats], Floats]  # from N x 4 points and the widths
 
 
 def likely_mistake(samples: Sequence[tuple[PairGeometry, Floats]]) -> str | None:
-    """Names a mistake if undoing it makes the points, N x 4 for each pair, fit the reference poses far better."""
+    """Names a mistake if undoing it makes the points, N x 4 for each pair, fit the reference far better."""
     samples = [(geometry, points[np.isfinite(points).all(1)].astype(np.float64)) for geometry, points in samples]
     if sum(len(points) for _, points in samples) < MIN_POINTS:
         return None
@@ -51,11 +51,11 @@ def _other_readings(returned: Floats) -> Iterator[tuple[str, Reading]]:
 
 
 def _distances(samples: Sequence[tuple[PairGeometry, Floats]], readings: Sequence[Reading]) -> Floats:
-    """For each reading, a low quantile of the distances to the epipolar lines, where 1 or less is agreement."""
+    """For each reading, a low quantile of the distances from the reference, where 1 or less is agreement."""
     columns = []
     for geometry, points in samples:
         sizes = np.ravel([(camera.width, camera.height) for camera in (geometry.camera0, geometry.camera1)])
-        distances_px = geometry.epipolar_distances_px(np.concatenate([read(points, sizes) for read in readings]))
+        distances_px = geometry.distances_px(np.concatenate([read(points, sizes) for read in readings]))
         distances = np.fmin(distances_px / max(AGREES * sizes.max(), AGREES_PX), 1 / AGREES)  # also for NaN
         columns.append(distances.reshape(len(readings), len(points)))
     return np.asarray(np.quantile(np.hstack(columns), QUANTILE, axis=1))

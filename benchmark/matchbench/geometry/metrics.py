@@ -1,4 +1,4 @@
-"""Pose errors in degrees, and their summaries in percent."""
+"""Pose errors in degrees, and summaries of any errors in percent."""
 
 import math
 
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from matchbench.geometry.arrays import Floats
 
 ANGLES = (5, 10, 20)
+THRESHOLDS = (1, 3, *ANGLES)  # of every kind of task, in its own unit
 EPIPOLAR_THRESHOLD = 5e-4  # squared symmetric distance in normalised coordinates
 
 
@@ -20,19 +21,19 @@ def pose_errors(estimated: Floats, reference: Floats) -> tuple[float, float]:
     return float(np.degrees(rotation)), float(np.degrees(translation))
 
 
-def auc(errors: ArrayLike, angle: float) -> float:
-    """The area under recall against error up to `angle`, over that angle. Failed pairs count, as infinite errors."""
+def auc(errors: ArrayLike, threshold: float) -> float:
+    """The area under recall against error up to `threshold`, over that threshold. A failed pair has infinite error."""
     ordered = np.sort(np.asarray(errors, np.float64))
-    within = ordered[ordered < angle]
+    within = ordered[ordered < threshold]
     recall = np.arange(len(within) + 1) / len(ordered)
-    # Trapezoids join the errors, and the last recall holds up to the angle.
+    # Trapezoids join the errors, and the last recall holds up to the threshold.
     parts = np.diff(within, prepend=0) * (recall[1:] + recall[:-1]) / 2
-    area = math.fsum(parts) + (angle - within.max(initial=0)) * recall[-1]  # fsum: the same bits on every machine
-    return float(100 * area / angle)
+    area = math.fsum(parts) + (threshold - within.max(initial=0)) * recall[-1]  # fsum: the same bits everywhere
+    return float(100 * area / threshold)
 
 
-def success(errors: ArrayLike, angle: float) -> float:
-    return float(100 * np.mean(np.asarray(errors, np.float64) <= angle))
+def success(errors: ArrayLike, threshold: float) -> float:
+    return float(100 * np.mean(np.asarray(errors, np.float64) <= threshold))
 
 
 def epipolar_distances(points0: Floats, points1: Floats, T_0to1: Floats) -> Floats:

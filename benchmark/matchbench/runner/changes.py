@@ -75,7 +75,7 @@ def match_again(context: RunContext, machine: Machine, matcher: ResolvedMatcher,
     for view in (task.pairs[pair].view0, task.pairs[pair].view1):
         files.append(context.scratch / f"{view}.npy")
         picture = decode(Path(str(context.images[task.name][view])), task.views[view].decoding)
-        np.save(files[-1], resize(picture, origin.resolution))
+        np.save(files[-1], resize(picture, origin.resolution, task.sizing))
     try:
         [[matched]] = lane.run(MatchJob((matcher,), origin.precision, machine.device, (PairFiles(pair, *files),)))
     finally:

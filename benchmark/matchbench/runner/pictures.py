@@ -74,10 +74,10 @@ def resized_pictures(
         path = paths[view]
         assert path
         picture = decode(path, task.views[view].decoding, mosaic)
-        if picture.size != (task.views[view].width, task.views[view].height):
+        if picture.size != task.views[view].size:
             raise UserError(f"{path} does not have the size that the task {task.name!r} lists for it.")
         for resolution in wanted[view]:
-            np.save(pictures.path(view, resolution), resize(picture, resolution))
+            np.save(pictures.path(view, resolution), resize(picture, resolution, task.sizing))
 
     try:
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:  # a 100-megapixel picture takes 400 MB

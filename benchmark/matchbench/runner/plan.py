@@ -18,7 +18,8 @@ from matchbench.study.precedence import displaces, is_final, prevailing
 from matchbench.study.results import one_for_each_row
 from matchbench.study.schema import Matches, Origin, Resources, Scores, Slot, Unit
 from matchbench.study.sealed import DamagedFile
-from matchbench.tasks.manifest import TAIL_PAIRS, Reference, Task
+from matchbench.tasks.manifest import TAIL_PAIRS, Task
+from matchbench.tasks.references import Reference
 
 SCORE_S = {"opencv": 0.06, "poselib": 0.015, "usac": 0.004, "magsac": 0.004}  # over easy and hard pairs
 GPU_SPEEDUP = 100  # over one CPU thread
@@ -106,7 +107,11 @@ def plan(trials: Sequence[Trial], context: RunContext) -> Plan:
 
 def blank_scores(task: Task, origin: Origin, estimator: Estimator) -> Scores:
     return Scores(
-        origin=origin, estimator=estimator, estimator_version=estimator.version, reference_digest=task.reference.digest
+        origin=origin,
+        kind_name=task.kind.name,
+        estimator=estimator,
+        estimator_version=estimator.version,
+        reference_digest=task.reference.digest,
     )
 
 
@@ -138,10 +143,11 @@ class _Planner:
     def matching(self, trial: Trial) -> AccuracyWork | None:
         task, origin = trial.task, trial.origin(trial.task.pairs_digest)
         pairs, stored = trial.pairs or range(len(task.pairs)), self.results.matches.get(origin.key())
+        estimators = task.kind.distinct(self.sweep.estimators)
         if stored and self._is_done(stored, trial.machine) and self._intact(stored):
             unscored = tuple(
                 estimator
-                for estimator in self.sweep.estimators
+                for estimator in estimators
                 if not self._stands(blank_scores(task, origin, estimator), self.scores.get((origin.slot, estimator)))
             )
             if not unscored:
@@ -150,7 +156,7 @@ class _Planner:
             if stored.whole:
                 return AccuracyWork(task, origin, pairs, unscored, stored=stored) if self._has_poses(task) else None
         if self._has_poses(task) and self._has_images(task, views_in(task, pairs)):
-            return AccuracyWork(task, origin, pairs, self.sweep.estimators, trial.matcher, call_s=self._call_s(trial))
+            return AccuracyWork(task, origin, pairs, estimators, trial.matcher, call_s=self._call_s(trial))
         return None
 
     def scoring(self, covered: set[Slot]) -> Iterator[AccuracyWork]:
@@ -173,7 +179,8 @@ class _Planner:
 
         for stored in one_for_each_row(filter(wanted, self.results.matches.values()), lambda unit: unit.origin.slot):
             task = tasks[stored.origin.task]
-            if not (unscored := tuple(each for each in sweep.estimators if not is_scored(stored, each))):
+            estimators = task.kind.distinct(sweep.estimators)
+            if not (unscored := tuple(each for each in estimators if not is_scored(stored, each))):
                 self.any_up_to_date = True
             elif not stored.whole:
                 self.passed_over.add(task.name)
@@ -234,7 +241,8 @@ class _Planner:
     def _estimators(self, origin: Origin) -> list[Estimator]:
         """The sweep's, and those that have scored this configuration and are installed here."""
         scored = self.scored_by.get((origin.task, origin.configuration), ())
-        return [each for each in dict.fromkeys((*self.sweep.estimators, *scored)) if each.name in self.installed]
+        kind = self.context.tasks[origin.task].kind
+        return [each for each in kind.distinct((*self.sweep.estimators, *scored)) if each.name in self.installed]
 
     def _has_tail(self, task: Task) -> bool:
         paths, views = self.context.images[task.name], views_in(task, task.tail_pairs)

@@ -22,7 +22,7 @@ from matchbench.runner.resources.poses import PoseJob
 from matchbench.runner.trials import RunContext
 from matchbench.study.points import read_points
 from matchbench.study.schema import Matches, Resources
-from matchbench.tasks.manifest import Reference
+from matchbench.tasks.references import Reference
 from matchbench.workers.failures import WorkerFailure
 
 POSE_ROWS = 24  # for one process
@@ -158,7 +158,8 @@ def _add_pose_times(context: RunContext, machine: Machine, rows: Sequence[_Untim
         task = context.tasks[row.origin.task]
         geometries = (task.geometry(pair, row.origin.resolution) for pair in timed_pairs(task, row))
         problems, count = list(zip(geometries, points, strict=True)), len(task.resource_pairs)
-        jobs.append(PoseJob(estimators, problems[:count], problems[count:], procedure(row.protocol, count).timed_calls))
+        calls = procedure(row.protocol, count).timed_calls
+        jobs.append(PoseJob(task.kind.distinct(estimators), problems[:count], problems[count:], calls))
     try:
         found = machine.time_poses(jobs, context.reporter.note) if jobs else []
     except WorkerFailure as failure:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from matchbench.errors import UserError
-from matchbench.geometry.estimators import THRESHOLD_PX, Estimator
+from matchbench.geometry.estimators import Estimator
 from matchbench.matchers.interface import require_name_or_class
 from matchbench.meters.cpu import usable_cores
 from matchbench.records.measurement import ProtocolName
@@ -29,7 +29,7 @@ class Sweep:
     only: Literal["accuracy", "resources"] | None = None
     quick: bool = False
     estimator: str | Sequence[str] = "opencv"  # labels, such as "usac" or "poselib@0.5px"
-    threshold: float = THRESHOLD_PX  # for a label that gives none
+    threshold: float | None = None  # for a label that gives none; by default, that of the kind of task
     device: str | None = None
     cores: int | None = None
     platform: str | None = None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matchbench.errors import UserError
-from matchbench.geometry.metrics import ANGLES, auc
+from matchbench.geometry.metrics import THRESHOLDS, auc
 from matchbench.records.configuration import Configuration
 from matchbench.study.costs import Costs, costs_of
 from matchbench.study.join import CANNOT_RUN, estimator_labels, join, platforms_by_coverage
@@ -43,6 +43,7 @@ class Difference:
     resolution: int
     precision: str
     estimator: str
+    unit: str  # of the AUC's threshold: "deg" or "px"
     status: str
     old_auc: float | None
     auc: float | None
@@ -78,8 +79,10 @@ def compare(
     """Give two studies, or one with a `baseline`. `max_auc_drop` is in points, and `max_slowdown` in percent."""
     if (new is None) == (baseline is None):
         raise UserError("Name two studies, or one study and a matcher with --baseline.")
-    if angle not in ANGLES or not all(0 <= (limit or 0) < math.inf for limit in (max_auc_drop, max_slowdown)):
-        raise UserError(f"The angle is one of {', '.join(map(str, ANGLES))}, and a limit is a number of zero or more.")
+    if angle not in THRESHOLDS or not all(0 <= (limit or 0) < math.inf for limit in (max_auc_drop, max_slowdown)):
+        raise UserError(
+            f"The angle is one of {', '.join(map(str, THRESHOLDS))}, and a limit is a number of zero or more."
+        )
     before, notes = load_sound_results(Study(Path(old))), list[str]()
     if new is not None:
         # The old study is a record of the matcher as it was, whatever has become of its files.
@@ -89,8 +92,13 @@ def compare(
         rivals = list(_against_baseline(before, str(baseline), platform))
     if not rivals:
         raise UserError("There is nothing to compare: no two rows share a task, a configuration and an estimator.")
+    kinds = {key.task: before.tasks[key.task].kind for key, _, _ in rivals}
+    if lacking := [task for task, kind in kinds.items() if angle not in kind.thresholds]:
+        notes.append(f"An AUC at {angle} is for tasks that are scored in pixels, and not for {', '.join(lacking)}.")
+        if not (rivals := [rival for rival in rivals if rival[0].task not in lacking]):
+            raise UserError(notes[-1])
     gate = _Gate(angle, max_auc_drop, max_slowdown, len(rivals), notes)
-    differences = [gate.difference(*rival) for rival in rivals]
+    differences = [gate.difference(key, kinds[key.task].unit, base, side) for key, base, side in rivals]
     gate.require_evidence(differences)
     return Comparison(differences, list(dict.fromkeys(notes)))
 
@@ -117,7 +125,7 @@ def _between_studies(
     before, after = _sides(old, platform), _sides(new, platform)
     for name in old.tasks.keys() & new.tasks.keys():
         if len({(r.tasks[name].pairs_digest, r.tasks[name].reference.digest) for r in (old, new)}) > 1:
-            raise UserError(f"The task {name!r} has other pairs, calibration or poses in the two studies.")
+            raise UserError(f"The task {name!r} has other pairs or another reference in the two studies.")
     if missing := [key for key in before if key not in after]:
         notes.append(f"{len(missing)} of the old rows are not in the new study, such as {missing[0].configuration}.")
     for key in (key for key in before if key in after):
@@ -155,7 +163,7 @@ class _Gate:
     rows: int
     notes: list[str]
 
-    def difference(self, key: _Key, old: _Side, new: _Side) -> Difference:
+    def difference(self, key: _Key, unit: str, old: _Side, new: _Side) -> Difference:
         errors = [s.scores.pose_error if s.scores and s.scores.status == "ok" else None for s in (old, new)]
         old_auc, new_auc = (None if each is None else auc(each, self.angle) for each in errors)
         change = low = high = won = lost = None
@@ -178,15 +186,14 @@ class _Gate:
         costs = {cost: _percent(getattr(old.costs, cost), getattr(new.costs, cost)) for cost in COMPARED_COSTS}
         if old.resources and new.resources:
             for cost, scope in (("memory_gib", "memory_scope"), ("energy_j", "energy_scope")):
-                if len({getattr(unit.measurement.figures, scope) for unit in (old.resources, new.resources)}) > 1:
+                if len({getattr(timed.measurement.figures, scope) for timed in (old.resources, new.resources)}) > 1:
                     costs[cost] = None
             if self._is_too_slow(key, old.resources, new.resources, costs["runtime_ms"]):
                 broken.append(f"It takes {costs['runtime_ms']:.0f}% longer to match a pair.")
         if (self.max_auc_drop, self.max_slowdown) != (None, None) and old.status == "ok" and new.status in CANNOT_RUN:
             broken.append(f"Its status is {new.status}.")
         figures = old_auc, new_auc, change, low, high, won, lost
-        matcher, resolution, precision = key.configuration
-        return Difference(key.task, matcher, resolution, precision, key.estimator, new.status, *figures, costs, broken)
+        return Difference(key.task, *key.configuration, key.estimator, unit, new.status, *figures, costs, broken)
 
     def require_evidence(self, differences: list[Difference]) -> None:
         """A gate that had nothing to judge must not pass."""

@@ -23,6 +23,8 @@ def difference(a: N, b: N) -> str | None:
 
 
 def _of_tasks(a: Task, b: Task) -> str | None:
+    if (a.kind, a.sizing) != (b.kind, b.sizing):
+        return f"is {a.kind.title} with --sizing {a.sizing} in one, and {b.kind.title} with {b.sizing} in the other"
     if len(a.pairs) != len(b.pairs):
         return f"has {len(a.pairs)} pairs in one and {len(b.pairs)} in the other"
     for pair in range(len(a.pairs)) if a.pairs_digest != b.pairs_digest else ():
@@ -31,7 +33,7 @@ def _of_tasks(a: Task, b: Task) -> str | None:
                 return f"has different images in pair {pair} ({view_a.name} and {view_b.name} differ in their bytes)"
             if view_a.decoding != view_b.decoding:
                 return f"decodes the image {view_a.name} differently ({view_a.decoding} against {view_b.decoding})"
-    return None if a.reference.digest == b.reference.digest else "has a different calibration or reference poses"
+    return None if a.reference.digest == b.reference.digest else "has a different calibration or reference"
 
 
 def _traits(matcher: MatcherInfo) -> dict[str, object]:

@@ -8,36 +8,35 @@ from math import ceil
 import numpy as np
 
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.metrics import ANGLES
 from matchbench.study.schema import Scores
 from matchbench.tasks.manifest import Task
 
 EXAMPLES = 5  # successful pairs, and as many failed ones
 COMMON = 3
-PREVIEW_RESOLUTION, PREVIEW_ANGLE, FAILURE_DEGREES = 512, 10, 180
+PREVIEW_RESOLUTION, PREVIEW_THRESHOLD, FAILURE_ERROR = 512, 10, 180
 GOLDEN = (5**0.5 - 1) / 2
 
 
-def example_pairs(errors: Floats) -> dict[int, list[int]]:
-    """For each angle, up to five successful and five failed pairs, by rising pose error.
+def example_pairs(errors: Floats, thresholds: Sequence[int]) -> dict[int, list[int]]:
+    """For each threshold, up to five successful and five failed pairs, by rising error.
 
     Each comes from its own fifth of its group. Within that fifth the choice falls on the best or the worst pair of
-    all, then on one that another angle shows, then by an order that all configurations share. So few
+    all, then on one that another threshold shows, then by an order that all configurations share. So few
     correspondences need keeping, and two configurations often show the same pair.
     """
     order = np.argsort(errors, kind="stable").tolist()
     taken = {*order[:1], *order[-1:]}
     ends = set(taken)
     examples: dict[int, list[int]] = {}
-    for angle in ANGLES:
-        successes = int((errors <= angle).sum())
+    for threshold in thresholds:
+        successes = int((errors <= threshold).sum())
         fifths = [part for group in (order[:successes], order[successes:]) for part in _fifths(group)]
-        examples[angle] = [
+        examples[threshold] = [
             min(ends.intersection(fifth) or taken.intersection(fifth) or fifth, key=_shared_order)
             for fifth in fifths
             if fifth
         ]
-        taken.update(examples[angle])
+        taken.update(examples[threshold])
     return examples
 
 
@@ -48,7 +47,8 @@ def common_pairs(count: int) -> list[int]:
 
 def shown_pairs(scores: Scores) -> list[int]:
     """All pairs whose correspondences the viewer needs for this unit."""
-    return sorted(set(common_pairs(len(scores.matches))).union(*example_pairs(scores.pose_error).values()))
+    examples = example_pairs(scores.error, scores.kind.thresholds)
+    return sorted(set(common_pairs(len(scores.matches))).union(*examples.values()))
 
 
 def _fifths(pairs: list[int]) -> list[list[int]]:
@@ -75,6 +75,6 @@ def preview_pair(task: Task, scores: Sequence[Scores]) -> int:
 
     nearest = min(map(remoteness, measured))
     voters = {unit.origin.matcher: unit.pose_error for unit in measured if remoteness(unit) == nearest}
-    errors = np.minimum(list(voters.values()), FAILURE_DEGREES)  # matchers x pairs
-    ranking = np.lexsort((errors.mean(0), -(errors <= PREVIEW_ANGLE).sum(0)))
+    errors = np.minimum(list(voters.values()), FAILURE_ERROR)  # matchers x pairs
+    ranking = np.lexsort((errors.mean(0), -(errors <= PREVIEW_THRESHOLD).sum(0)))
     return int(ranking[ceil(len(ranking) / (4 if task.day_night else 2)) - 1])

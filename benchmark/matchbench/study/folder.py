@@ -9,7 +9,8 @@ from matchbench.errors import UserError
 from matchbench.files import slug, write_atomic
 from matchbench.study.schema import FORMAT, Matches
 from matchbench.study.sealed import DamagedFile, R, read_sealed
-from matchbench.tasks.manifest import Reference, Task
+from matchbench.tasks.manifest import Task
+from matchbench.tasks.references import Reference
 
 Kind = Literal["working", "export", "bundle"]  # a bundle is an export for resource runs
 MARKER = "study.json"

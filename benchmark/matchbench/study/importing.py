@@ -23,9 +23,11 @@ from matchbench.tasks.formats import COMMON_OPTIONS, FORMATS
 from matchbench.tasks.manifest import MAX_PAIRS, SourceFile, Task, View
 from matchbench.tasks.options import Options, flag
 from matchbench.tasks.pair_set import PairSet
+from matchbench.tasks.pixel_checks import check_homographies, check_marked_points
 from matchbench.tasks.prepare import Shots, image_root
 
 KEPT = ("title", "description", "credit", "poses_from", "day_night", "rendered")
+CHECKS = {"pose": check_poses, "homography": check_homographies, "points": check_marked_points}
 
 
 class Imported(NamedTuple):
@@ -99,14 +101,14 @@ def _make(
 ) -> list[NewTask]:
     names = [_checked_name(task + pair_set.suffix) for pair_set in pair_sets]
     shots = Shots(pair_sets, options.bounds, scratch)
-    made = [_build(name, pair_set, shots, origin) for name, pair_set in zip(names, pair_sets, strict=True)]
+    made = [_build(name, pair_set, shots, origin, options) for name, pair_set in zip(names, pair_sets, strict=True)]
     for note in shots.notes:
         notify(note)
     for name, pair_set in zip(names, pair_sets, strict=True):
         prefix = f"{name}: " if pair_set.suffix else ""
         for note in dict.fromkeys(pair_set.notes):
             notify(prefix + note)
-        for note in check_poses(pair_set, shots, options.axes) if options.check else ():
+        for note in CHECKS[pair_set.kind](pair_set, shots, options.axes) if options.check else ():
             notify(prefix + note)
     return made
 
@@ -148,13 +150,13 @@ def _read(format: str, source: Path, options: Options) -> list[PairSet]:
     return pair_sets
 
 
-def _build(name: str, pair_set: PairSet, shots: Shots, origin: str) -> NewTask:
+def _build(name: str, pair_set: PairSet, shots: Shots, origin: str, options: Options) -> NewTask:
     pairs = [shots.of_pair(pair) for pair in pair_set.pairs]
     used = shots_of(pairs)
     folder = image_root(pair_set.folder, [shot for shot in used if not shot.temporary])
     files = dict.fromkeys(pair_set.sources)
     sources = tuple(SourceFile(name=path.name, sha256=sha256_file(path), origin=origin) for path in files)
-    task = assemble(name, folder, pairs, sources=sources, **pair_set.about)
+    task = assemble(name, folder, pairs, pair_set.kind, sources=sources, sizing=options.sizing, **pair_set.about)
     extracted = {view: shot.path for view, shot in zip(task.views, used, strict=True) if shot.temporary}
     return NewTask(task, pair_set.suffix, folder, extracted)
 
@@ -172,7 +174,7 @@ def _settle(study: Study, new: Task, about: dict[str, Any], replace: bool, origi
     same_pairs = old.pairs_digest == new.pairs_digest
     same = same_pairs and old.reference.digest == new.reference.digest
     if not same and not replace:
-        differing = "calibration or poses" if same_pairs else "pairs"
+        differing = "calibration or poses" if same_pairs else "pairs" if old.sizing == new.sizing else "--sizing"
         raise UserError(
             f"{study.root} already has a task {new.name!r}, with other {differing}. "
             "Choose another name, or add --replace, which makes its results stale."

@@ -20,7 +20,8 @@ from matchbench.study.staging import staging
 from matchbench.study.store import StoredRecord, Study
 from matchbench.study.tables import write_tables
 from matchbench.study.transfer import copy_pictures, copy_points, find_pictures, find_points
-from matchbench.tasks.manifest import Reference, Task
+from matchbench.tasks.manifest import Task
+from matchbench.tasks.references import Reference
 
 Notify = Callable[[str], None]
 

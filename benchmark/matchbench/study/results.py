@@ -90,7 +90,7 @@ class Results:
         matches = self.matches.get(origin.key())
         if matches and matches.points != unit.points:  # they have been matched again since
             return False
-        counted = len(unit.matches) == (len(task.pairs) if unit.status == "ok" else 0)
+        counted = unit.kind == task.kind and len(unit.matches) == (len(task.pairs) if unit.status == "ok" else 0)
         return counted and (origin.pairs_digest, unit.reference_digest) == (task.pairs_digest, task.reference.digest)
 
 

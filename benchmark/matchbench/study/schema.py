@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
 from matchbench.files import digest
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
+from matchbench.geometry.kinds import KINDS, Kind, KindName
 from matchbench.records.base import Amount, Count, Name, Record, Sha256, Status
 from matchbench.records.configuration import Configuration
 from matchbench.records.matcher import Observed
@@ -17,7 +18,7 @@ from matchbench.records.measurement import Measurement, PoseTimes, ProtocolName
 FORMAT = 1
 NOTABLE_DROPPED = 0.1  # share of all correspondences
 MIN_RESOLUTION, MAX_RESOLUTION = 16, 8192
-Degrees = Annotated[float, Field(ge=0)]  # infinite for a failed pair
+Error = Annotated[float, Field(ge=0)]  # infinite for a failed pair
 
 
 class Slot(NamedTuple):
@@ -108,10 +109,11 @@ class Matches(Unit):
 
 
 class Scores(Unit):
-    """The pose errors of every pair under one estimator. A unit that is not `ok` has no pairs."""
+    """The errors of every pair under one estimator. A unit that is not `ok` has no pairs."""
 
     folder = "scores"
 
+    kind_name: KindName = "pose"
     estimator: Estimator
     estimator_version: str
     reference_digest: Sha256
@@ -122,14 +124,21 @@ class Scores(Unit):
     correct: tuple[Count, ...] = ()
     inliers: tuple[Count, ...] = ()
     retries: tuple[Count, ...] = ()
-    rotation_error: tuple[Degrees, ...] = ()
-    translation_error: tuple[Degrees, ...] = ()
+    rotation_error: tuple[Error, ...] = ()
+    translation_error: tuple[Error, ...] = ()
+    pixel_error: tuple[Error, ...] = ()
 
-    COLUMNS: ClassVar = ("matches", "dropped", "correct", "inliers", "retries", "rotation_error", "translation_error")
+    COUNTS: ClassVar = ("matches", "dropped", "correct", "inliers", "retries")
+    COLUMNS: ClassVar = (*COUNTS, "rotation_error", "translation_error", "pixel_error")
+
+    @field_validator("estimator")
+    @classmethod
+    def _canonical(cls, estimator: Estimator, info: ValidationInfo) -> Estimator:
+        return KINDS[info.data.get("kind_name", "pose")].canonical(estimator)
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
-        if len({len(getattr(self, column)) for column in self.COLUMNS}) > 1:
+        if len({len(getattr(self, column)) for column in (*self.COUNTS, *self.kind.error_columns)}) > 1:
             raise ValueError("the columns of the pair results differ in length")
         return self
 
@@ -138,8 +147,17 @@ class Scores(Unit):
         return self.origin.key(self.reference_digest, self.estimator.label, self.estimator_version)
 
     @property
-    def pose_error(self) -> Floats:
-        errors: Floats = np.maximum(self.rotation_error, self.translation_error)
+    def kind(self) -> Kind:
+        return KINDS[self.kind_name]
+
+    @property
+    def threshold_px(self) -> float:
+        return self.kind.threshold_of(self.estimator)
+
+    @property
+    def error(self) -> Floats:
+        """Of each pair, in the unit of its kind."""
+        errors: Floats = np.array([getattr(self, column) for column in self.kind.error_columns], np.float64).max(0)
         return errors
 
     @property

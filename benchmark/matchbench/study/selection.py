@@ -11,13 +11,13 @@ import pandas as pd
 
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
-from matchbench.geometry.metrics import ANGLES
 from matchbench.records.configuration import Configuration
 from matchbench.study.costs import Costs
 from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results, load_sound_results
 from matchbench.study.store import Study
 from matchbench.study.tables import configurations_table
+from matchbench.tasks.manifest import require_alike
 
 Row: TypeAlias = dict[str, Any]  # None where a figure was not measured
 KEY = [*Configuration._fields, "estimator"]
@@ -62,6 +62,7 @@ class Choice:
     limits: Limits
     fits: list[Row]
     excluded: list[Row]  # they run, and miss a limit
+    unit: str = "deg"  # of `angle`; "px" for tasks that are scored in pixels
 
     @property
     def best(self) -> Row | None:
@@ -94,7 +95,8 @@ def choose(
     platform, estimator = platform or platforms[0], estimator and _label(results, estimator)
     _require("task", names, list(results.tasks))
     _require("platform", [platform], platforms)
-    _require("angle", [angle], ANGLES)
+    require_alike(results.tasks[name] for name in names)
+    _require("angle", [angle], results.tasks[names[0]].kind.thresholds)
     _require("way to rank", [rank_by], ["worst", "mean"])
     _require("estimator", [estimator] if estimator else [], estimator_labels(results))
     table = configurations_table(results, names)
@@ -118,7 +120,7 @@ def select(
         groups.setdefault(tuple(row[column] for column in KEY), []).append(row)
     rows = sorted((_combined(g, angle, rank_by) for g in groups.values() if len(g) == len(tasks)), key=_order)
     fits, excluded = ([row for row in rows if bool(limits.missed(row)) == misses] for misses in (False, True))
-    return Choice(tasks, platform, angle, rank_by, limits, fits, excluded)
+    return Choice(tasks, platform, angle, rank_by, limits, fits, excluded, next(iter(table.unit), "deg"))
 
 
 def memory_gib(text: str) -> float:

@@ -24,7 +24,8 @@ from matchbench.study.points import write_points
 from matchbench.study.precedence import displaces
 from matchbench.study.schema import KnownPair, Matches, Unit
 from matchbench.study.sealed import DamagedFile, R, read_sealed, write_sealed
-from matchbench.tasks.manifest import Reference, Task, View, Withheld
+from matchbench.tasks.manifest import Task, View
+from matchbench.tasks.references import Reference, Withheld
 
 NAMED_FOLDERS: dict[type, str] = {Task: "tasks", MatcherInfo: "matchers", Platform: "platforms"}
 StoredRecord = Task | MatcherInfo | Platform | Unit

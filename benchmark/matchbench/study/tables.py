@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection, Iterable
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -12,7 +12,8 @@ import pandas as pd
 
 from matchbench.files import sha256_bytes, write_atomic
 from matchbench.geometry.estimators import Estimator
-from matchbench.geometry.metrics import ANGLES, auc, success
+from matchbench.geometry.kinds import POSE
+from matchbench.geometry.metrics import THRESHOLDS, auc, success
 from matchbench.records.configuration import Configuration
 from matchbench.records.measurement import Figures
 from matchbench.study.costs import Costs, costs_of, is_disturbed
@@ -22,11 +23,13 @@ from matchbench.study.results import Results, load_sound_results
 from matchbench.study.schema import Resources, Scores, Unit
 from matchbench.study.statistics import intervals
 from matchbench.study.store import Study
+from matchbench.tasks.manifest import Task
 
 ACCURACY_KEY = ["task", *Configuration._fields, "estimator", "platform"]
 RESOURCES_KEY = ["platform", "task", *Configuration._fields]
-SUMMARIES = [f"{measure}_{angle}" for measure in ("auc", "success") for angle in ANGLES]
-INTERVALS = [f"auc_{angle}_{end}" for end in ("low", "high") for angle in ANGLES]
+AUCS = [f"auc_{threshold}" for threshold in THRESHOLDS]
+SUMMARIES = [*AUCS, *(f"success_{threshold}" for threshold in THRESHOLDS)]
+INTERVALS = [f"{name}_{end}" for end in ("low", "high") for name in AUCS]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
 COUNTS = {"resolution", "pairs", "valid_pairs", "threads"}
 
@@ -38,11 +41,13 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
         scored = {i: u.pose_error for i, u in enumerate(results.scores) if u.origin.task == task and u.status == "ok"}
         if not scored:
             continue
-        ends = intervals(np.array([*scored.values()]), ANGLES).round(2).reshape(2 * len(ANGLES), -1)
+        thresholds = results.tasks[task].kind.thresholds
+        names = [f"auc_{threshold}_{end}" for end in ("low", "high") for threshold in thresholds]
+        ends = intervals(np.array([*scored.values()]), thresholds).round(2).reshape(len(names), -1)
         for (index, errors), bounds in zip(scored.items(), np.transpose(ends), strict=True):
             accuracy[index] = {"accuracy_platform": results.scores[index].origin.platform, "pairs": len(errors)}
-            accuracy[index] |= {f"auc_{angle}": auc(errors, angle) for angle in ANGLES}
-            accuracy[index] |= zip(INTERVALS, bounds, strict=True)
+            accuracy[index] |= {f"auc_{threshold}": auc(errors, threshold) for threshold in THRESHOLDS}
+            accuracy[index] |= zip(names, bounds, strict=True)
 
     def row(task: str, platform: str, estimator: str, joined: Joined) -> dict[str, Any]:
         matcher = results.matchers[joined.configuration.matcher]
@@ -57,6 +62,7 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
             "family": matcher.family,
             "reference": not matcher.variant_of and estimator == Estimator().label,
             "status": joined.status,
+            "unit": results.tasks[task].kind.unit,
             **({} if joined.accuracy is None else accuracy.get(joined.accuracy, {})),
             **costs_of(timed, results.tasks[task], estimator)._asdict(),
             "memory_scope": figures.memory_scope,
@@ -71,14 +77,17 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
         (row(*view, joined) for view, rows in views.items() if view[0] in tasks for joined in rows),
         [
             *("task", "platform", *Configuration._fields, "estimator", "family", "reference", "status"),
-            *("accuracy_platform", "pairs", *(f"auc_{angle}" for angle in ANGLES), *INTERVALS, *Costs._fields),
+            *("accuracy_platform", "pairs", "unit", *AUCS, *INTERVALS, *Costs._fields),
             *("memory_scope", "energy_scope", "protocol", "disturbed", "warnings"),
         ],
     )
 
 
-def build_tables(results: Results) -> dict[str, pd.DataFrame]:
-    """The rows of `accuracy` and `resources` follow `results.scores` and `results.resources`."""
+def build_tables(results: Results, private: bool = False) -> dict[str, pd.DataFrame]:
+    """The rows of `accuracy` and `resources` follow `results.scores` and `results.resources`.
+
+    With `private`, `pairs` has the labels of private tasks too.
+    """
     accuracy = _frame(
         (_accuracy_row(results, unit) for unit in results.scores),
         [
@@ -86,6 +95,7 @@ def build_tables(results: Results) -> dict[str, pd.DataFrame]:
             "family",
             "status",
             "pairs",
+            "unit",
             *SUMMARIES,
             "median_matches",
             "device",
@@ -109,13 +119,14 @@ def build_tables(results: Results) -> dict[str, pd.DataFrame]:
             "conditions",
         ],
     )
-    pairs, configurations = _pairs(results.scores, accuracy), configurations_table(results, results.tasks)
+    tasks = {name: task if private else task.published() for name, task in results.tasks.items()}
+    pairs, configurations = _pairs(results.scores, tasks, accuracy), configurations_table(results, results.tasks)
     return {"accuracy": accuracy, "pairs": pairs, "resources": resources, "configurations": configurations}
 
 
 def read_tables(study: str | Path) -> dict[str, pd.DataFrame]:
     """The `accuracy`, `pairs`, `resources` and `configurations` tables of a study."""
-    return build_tables(load_sound_results(Study(Path(study))))
+    return build_tables(load_sound_results(Study(Path(study))), private=True)
 
 
 def table_files(tables: dict[str, pd.DataFrame]) -> dict[str, bytes]:
@@ -135,7 +146,7 @@ def checksum_list(files: dict[str, bytes]) -> bytes:
 
 
 def write_tables(results: Results) -> dict[str, pd.DataFrame]:
-    files = table_files(tables := build_tables(results))
+    files = table_files(tables := build_tables(results, private=results.study.kind == "working"))
     for name, data in {**files, "SHA256SUMS": checksum_list(files)}.items():
         path = results.study.root / "tables" / name
         if not path.is_file() or path.read_bytes() != data:
@@ -159,12 +170,12 @@ def _common(results: Results, unit: Unit) -> dict[str, Any]:
 
 
 def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
-    row = _common(results, unit) | {"estimator": unit.estimator.label, "warnings": unit.warnings}
+    row = _common(results, unit) | {"estimator": unit.estimator.label, "unit": unit.kind.unit, "warnings": unit.warnings}
     if unit.status == "ok":
         errors, matches = unit.pose_error, results.matches.get(unit.origin.key())
         row |= {"pairs": len(errors), "threads": matches and matches.threads, "median_matches": median(unit.matches)}
-        for angle in ANGLES:
-            row |= {f"auc_{angle}": auc(errors, angle), f"success_{angle}": success(errors, angle)}
+        for threshold in THRESHOLDS:
+            row |= {f"auc_{threshold}": auc(errors, threshold), f"success_{threshold}": success(errors, threshold)}
     return row
 
 
@@ -178,14 +189,17 @@ def _resources_row(results: Results, unit: Resources) -> dict[str, Any]:
     return _common(results, unit) | unit.measurement.figures.model_dump() | extra
 
 
-def _pairs(scores: list[Scores], accuracy: pd.DataFrame) -> pd.DataFrame:
+def _pairs(scores: list[Scores], tasks: dict[str, Task], accuracy: pd.DataFrame) -> pd.DataFrame:
     counts = [len(unit.matches) for unit in scores]
     table = accuracy[ACCURACY_KEY].iloc[np.repeat(np.arange(len(scores)), counts)].reset_index(drop=True)
     table["pair"] = np.fromiter(chain.from_iterable(map(range, counts)), np.int64, len(table))
-    for column in Scores.COLUMNS:
-        values = chain.from_iterable(getattr(unit, column) for unit in scores)
-        table[column] = np.fromiter(values, np.float64 if column.endswith("_error") else np.int64, len(table))
+    labels = {name: [pair.label for pair in task.pairs] for name, task in tasks.items()}
+    table["label"] = pd.array([*chain.from_iterable(labels[u.origin.task] for u in scores if u.matches)], "string")
+    for column in (*Scores.COUNTS, *POSE.error_columns):
+        values = chain.from_iterable(getattr(unit, column) or repeat(np.nan, len(unit.matches)) for unit in scores)
+        table[column] = np.fromiter(values, np.int64 if column in Scores.COUNTS else np.float64, len(table))
     table["pose_error"] = np.maximum(table["rotation_error"], table["translation_error"])
+    table["error"] = np.concatenate([[], *(unit.error for unit in scores)])
     return table
 
 

@@ -1,4 +1,4 @@
-"""Builds a task from pairs of files with their cameras and poses."""
+"""Builds a task from pairs of files with their cameras and references."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from typing import Any
 from matchbench.files import sha256_file
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
-from matchbench.tasks.manifest import Decoding, Pair, Reference, Task, View
+from matchbench.geometry.kinds import KindName
+from matchbench.tasks.manifest import Decoding, Pair, Task, View
+from matchbench.tasks.references import REFERENCES
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Shot:
 class ShotPair:
     shot0: Shot
     shot1: Shot
-    T_0to1: Floats  # 3 x 4 or 4 x 4
+    reference: Floats  # T_0to1, H_0to1 or N x 4 marked points
     label: str = ""
 
 
@@ -33,7 +35,7 @@ def shots_of(pairs: Sequence[ShotPair]) -> list[Shot]:
     return list(dict.fromkeys(shot for pair in pairs for shot in (pair.shot0, pair.shot1)))
 
 
-def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], **about: Any) -> Task:
+def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], kind: KindName = "pose", **about: Any) -> Task:
     """Every image that is not temporary lies under `root`. `about` gives further fields, such as the task's title."""
     shots = shots_of(pairs)
     folders = {shot.path.parent for shot in shots if shot.temporary}
@@ -53,9 +55,6 @@ def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], **about: A
         name=name,
         views=tuple(views),
         pairs=tuple(Pair(view0=index[p.shot0], view1=index[p.shot1], label=p.label) for p in pairs),
-        reference=Reference(
-            cameras=tuple(shot.camera for shot in shots),
-            poses=tuple(tuple(pair.T_0to1[:3].ravel().tolist()) for pair in pairs),
-        ),
+        reference=REFERENCES[kind].of([shot.camera for shot in shots], [pair.reference for pair in pairs]),
         **about,
     )

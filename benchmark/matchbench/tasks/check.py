@@ -1,18 +1,19 @@
 """Compares reference poses with those that SIFT's matches give, and stops an import whose poses would spoil scores."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from matchbench.errors import UserError
+from matchbench.geometry.arrays import Floats
 from matchbench.geometry.poses import turned
 from matchbench.matchers.adapters.sift import Sift
 from matchbench.matchers.parts import Features
 from matchbench.matchers.ratio_test import match_mutual
-from matchbench.tasks.assemble import Shot
+from matchbench.tasks.assemble import Shot, ShotPair
 from matchbench.tasks.images import decode, resize
 from matchbench.tasks.misreadings import CheckedPair, Reading, as_written, best_alternative
 from matchbench.tasks.pair_set import FramePair, PairSet, spread
@@ -90,25 +91,32 @@ def _beyond_chance(wrong: int, pairs: int) -> bool:
     return sum(chances) < FALSE_ALARMS
 
 
-def _checked_pairs(pairs: Sequence[FramePair], shots: Shots) -> list[CheckedPair]:
-    """A few of the pairs that SIFT can match, and more unless those plainly agree."""
+def sift_matcher() -> Callable[[ShotPair], tuple[Floats, Floats]]:
+    """Matches pairs at RESOLUTION, and keeps each picture's features."""
     sift = Sift("cpu", "native", SIFT)
 
     @cache
     def features(shot: Shot) -> Features:
         return sift.extract(resize(decode(shot.path, shot.decoding), RESOLUTION))
 
+    return lambda pair: match_mutual(features(pair.shot0), features(pair.shot1), [RATIO])[0]
+
+
+def _checked_pairs(pairs: Sequence[FramePair], shots: Shots) -> list[CheckedPair]:
+    """A few of the pairs that SIFT can match, and more unless those plainly agree."""
+    match = sift_matcher()
+
     def matched(indices: list[int]) -> Iterator[CheckedPair]:
         while indices:
             pair = pairs[indices.pop(0)]
             ready, turns = shots.of_pair(pair), (pair.frame0.turns, pair.frame1.turns)
             camera0, camera1 = (shot.camera.at_resolution(RESOLUTION) for shot in (ready.shot0, ready.shot1))
-            [(pixels0, pixels1)] = match_mutual(features(ready.shot0), features(ready.shot1), [RATIO])
+            pixels0, pixels1 = match(ready)
             points0, points1 = camera0.to_normalised(pixels0), camera1.to_normalised(pixels1)
             usable = np.isfinite(points0 + points1).all(1)
-            if fit := fit_pose(points0[usable], points1[usable], 2 / (camera0.fx + camera1.fx), ready.T_0to1):
+            if fit := fit_pose(points0[usable], points1[usable], 2 / (camera0.fx + camera1.fx), ready.reference):
                 stored = fit._replace(poses=turned(fit.poses, -turns[0], -turns[1]))  # as the source describes them
-                yield CheckedPair(stored, pair.T_0to1, pair.readings())
+                yield CheckedPair(stored, pair.reference, pair.readings())
 
     first = spread(range(len(pairs)), FIRST_TRIED)
     waiting = first[::2] + first[1::2]

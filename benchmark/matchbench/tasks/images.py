@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from matchbench.errors import UserError
-from matchbench.geometry.camera import resized_size
+from matchbench.geometry.camera import Sizing, resized_size
 from matchbench.tasks.manifest import Bayer, Decoding
 
 MAX_PIXELS = 150_000_000
@@ -43,9 +43,20 @@ def inspect(path: Path) -> ImageInfo:
     return stored
 
 
-def exif_swaps_sides(path: Path) -> bool:
+def stored_size(path: Path) -> tuple[int, int]:
     with _opened(path) as image:
-        return image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return image.size
+
+
+def exif_orientation(path: Path) -> int:
+    """1 where viewers show the pixels as they are stored."""
+    with _opened(path) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return int(orientation) if orientation in range(1, 9) else 1
+
+
+def exif_swaps_sides(path: Path) -> bool:
+    return exif_orientation(path) >= 5
 
 
 def deep_grey_counts(path: Path) -> NDArray[Any] | None:
@@ -71,12 +82,13 @@ def decode(path: Path, decoding: Decoding, mosaic: bool = False) -> Image.Image:
         if decoding.exif:
             picture.getexif()[ExifTags.Base.Orientation] = stored.getexif().get(ExifTags.Base.Orientation, 1)
             ImageOps.exif_transpose(picture, in_place=True)
-    return picture.rotate(90 * decoding.turns, expand=True) if decoding.turns else picture
+    picture = picture.rotate(90 * decoding.turns, expand=True) if decoding.turns else picture
+    return _warped(picture, decoding.warp) if decoding.warp else picture
 
 
-def resize(picture: Image.Image, resolution: int) -> NDArray[np.uint8]:
-    """H x W x 3, with `resolution` pixels on the longest side."""
-    return np.array(picture.resize(resized_size(*picture.size, resolution), Image.Resampling.BILINEAR))
+def resize(picture: Image.Image, resolution: int, sizing: Sizing = "longest") -> NDArray[np.uint8]:
+    """H x W x 3."""
+    return np.array(picture.resize(resized_size(*picture.size, resolution, sizing), Image.Resampling.BILINEAR))
 
 
 def percentile_bounds(paths: Sequence[Path]) -> tuple[float, float]:
@@ -144,6 +156,13 @@ def _counts(image: Image.Image, path: Path) -> NDArray[Any]:
     if counts is None:
         raise ValueError("its data is damaged")
     return counts[..., 2::-1] if counts.ndim == 3 else counts
+
+
+def _warped(picture: Image.Image, warp: Sequence[float]) -> Image.Image:
+    half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # Pillow has pixel centres at 0.5
+    matrix = half @ np.reshape(warp, (3, 3)) @ np.linalg.inv(half)
+    terms = (matrix / matrix[2, 2]).ravel()[:8].tolist()
+    return picture.transform(picture.size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BICUBIC)
 
 
 def _demosaic(mosaic: Image.Image, pattern: Bayer) -> Image.Image:

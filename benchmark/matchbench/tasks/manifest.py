@@ -1,24 +1,27 @@
 """A task: its pairs, the hash of each image, and the reference geometry."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from matchbench.errors import UserError
-from matchbench.files import digest, sha256_bytes
-from matchbench.geometry.camera import Camera
+from matchbench.files import digest
+from matchbench.geometry.camera import Sizing
+from matchbench.geometry.kinds import KINDS, Kind
 from matchbench.geometry.scoring import PairGeometry
 from matchbench.records.base import Name, Record, Sha256
+from matchbench.tasks.references import Groups, Homography, Reference, Size, Withheld
 
 MAX_PAIRS = 100_000
 RESOURCE_PAIRS = 4
 TAIL_PAIRS = 20
 Bayer = Literal["BGGR", "RGGB", "GBRG", "GRBG"]
-Pose = Annotated[tuple[FiniteFloat, ...], Field(min_length=12, max_length=12)]  # T_0to1, 3 x 4, row by row
+UNLABELLED = "(no label)"
 
 
 class Decoding(Record):
@@ -28,6 +31,7 @@ class Decoding(Record):
     bounds: tuple[FiniteFloat, FiniteFloat] | None = None  # the counts of a 16-bit image that become 0 and 255
     exif: bool = False  # apply the file's EXIF orientation
     turns: Literal[0, 1, 2, 3] = 0  # then quarter turns, anticlockwise
+    warp: Homography | None = None  # last of all, from each pixel of the result to where it is sampled
 
 
 class View(Record):
@@ -36,6 +40,10 @@ class View(Record):
     width: PositiveInt  # after decoding
     height: PositiveInt
     decoding: Decoding = Decoding()
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
 
     @field_validator("name")
     @classmethod
@@ -52,25 +60,6 @@ class Pair(Record):
     label: str = ""  # such as RUBIK's difficulty box
 
 
-class Reference(Record):
-    cameras: tuple[Camera, ...]  # one for each view
-    poses: tuple[Pose, ...]  # one for each pair
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the numbers themselves, since libraries differ in how they spell them."""
-        terms = [x for c in self.cameras for x in (c.width, c.height, c.fx, c.fy, c.cx, c.cy, *c.distortion)]
-        numbers = np.append(terms, self.poses) + 0.0  # the sum turns -0 into 0
-        lenses = [(camera.lens, len(camera.distortion)) for camera in self.cameras]
-        return digest(lenses, sha256_bytes(numbers.astype("<f8").tobytes()))
-
-
-class Withheld(Record):
-    """Stands for the reference geometry in a published copy of a private task."""
-
-    digest: Sha256
-
-
 class SourceFile(Record):
     """A file that the task was imported from."""
 
@@ -84,10 +73,12 @@ class Task(Record):
     title: str = ""
     description: str = ""
     credit: str = ""
-    poses_from: str = ""  # what the reference poses are, in a sentence
+    poses_from: str = ""  # what the reference is, in a sentence
     rendered: bool = False
     day_night: bool = False
     private: bool = False
+    public_labels: bool = False  # they say nothing of the user's data, so a private task shows them too
+    sizing: Sizing = "longest"  # what a resolution measures
     sources: tuple[SourceFile, ...] = ()
     views: tuple[View, ...]
     pairs: Annotated[tuple[Pair, ...], Field(min_length=1, max_length=MAX_PAIRS)]
@@ -97,22 +88,34 @@ class Task(Record):
     def _consistent(self) -> Self:
         if max(max(pair.view0, pair.view1) for pair in self.pairs) >= len(self.views):
             raise ValueError("a pair names a view that is not listed")
-        if isinstance(self.reference, Reference):
-            sizes = [(camera.width, camera.height) for camera in self.reference.cameras]
-            if sizes != [(v.width, v.height) for v in self.views] or len(self.reference.poses) != len(self.pairs):
-                raise ValueError("each view needs a camera of its size, and each pair a pose")
+        sizes = [view.size for view in self.views]
+        if isinstance(self.reference, Reference) and not self.reference.fits(sizes, len(self.pairs)):
+            raise ValueError("each pair needs a reference, and each camera the size of its view")
         return self
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.reference.kind]
 
     def views_of(self, pair: int) -> tuple[View, View]:
         return self.views[self.pairs[pair].view0], self.views[self.pairs[pair].view1]
 
     def geometry(self, pair: int, resolution: int) -> PairGeometry:
-        """The cameras and pose of a pair, in the pixels that matchers see at this resolution."""
+        """The reference of a pair, for the pixels that matchers see at this resolution."""
         if isinstance(self.reference, Withheld):
-            raise UserError(f"This study withholds the calibration and poses of {self.name!r}. Import the task again.")
-        cameras, chosen = self.reference.cameras, self.pairs[pair]
-        pose = np.reshape(self.reference.poses[pair], (3, 4))
-        return PairGeometry(cameras[chosen.view0], cameras[chosen.view1], pose).at_resolution(resolution)
+            raise UserError(f"This study withholds the reference geometry of {self.name!r}. Import the task again.")
+        chosen, (view0, view1) = self.pairs[pair], self.views_of(pair)
+        stored = self.reference.geometry(pair, (chosen.view0, chosen.view1), (view0.size, view1.size))
+        return stored.at_resolution(resolution, self.sizing)
+
+    @cached_property
+    def groups(self) -> dict[str, Groups]:
+        """The ways in which this task's pairs can be divided: by "label", and for poses by "rotation"."""
+        labelled = defaultdict(list)
+        for index, pair in enumerate(self.pairs):
+            labelled[pair.label or UNLABELLED].append(index)
+        by_label = {"label": dict(sorted(labelled.items()))} if any(pair.label for pair in self.pairs) else {}
+        return by_label | self.reference.groupings()
 
     @property
     def resource_pairs(self) -> list[int]:
@@ -147,7 +150,8 @@ class Task(Record):
     def _digest_of(self, pairs: list[int]) -> str:
         spelt = cache(lambda decoding: json.dumps(decoding.model_dump(exclude_defaults=True), separators=(",", ":")))
         pixels = [view.sha256 + spelt(view.decoding) for view in self.views]
-        return digest([(pixels[self.pairs[pair].view0], pixels[self.pairs[pair].view1]) for pair in pairs])
+        seen = [(pixels[self.pairs[pair].view0], pixels[self.pairs[pair].view1]) for pair in pairs]
+        return digest(seen) if self.sizing == "longest" else digest(seen, self.sizing)
 
     def published(self, with_names: bool = False) -> "Task":
         """What a site or an export may show. Of a private task that is hashes: a file's name can tell a place too.
@@ -158,13 +162,31 @@ class Task(Record):
             return self
         named = self.resource_views if with_names else ()
         views = tuple(view if view in named else view.model_copy(update={"name": view.sha256}) for view in self.views)
-        pairs = tuple(Pair(view0=pair.view0, view1=pair.view1) for pair in self.pairs)
+        pairs = self.pairs if self.public_labels else tuple(Pair(view0=p.view0, view1=p.view1) for p in self.pairs)
         sources = tuple(source.model_copy(update={"name": source.sha256}) for source in self.sources)
-        reference = Withheld(digest=self.reference.digest)
+        reference = Withheld(digest=self.reference.digest, kind=self.reference.kind)
         return self.model_copy(update={"views": views, "pairs": pairs, "sources": sources, "reference": reference})
 
     def restored(self, whole: "Task") -> "Task":
-        """This task with what `published` left out, if `whole` has the same pairs and poses."""
+        """This task with what `published` left out, if `whole` has the same pairs and reference."""
         if (self.pairs_digest, self.reference.digest) != (whole.pairs_digest, whole.reference.digest):
             return self
-        return self.model_copy(update={key: getattr(whole, key) for key in ("views", "pairs", "sources", "reference")})
+        withheld = "views", "pairs", "public_labels", "sources", "reference"
+        return self.model_copy(update={key: getattr(whole, key) for key in withheld})
+
+
+def require_alike(tasks: Iterable[Task]) -> None:
+    """Refuses to rank over tasks whose thresholds or resolutions mean different things."""
+    first, *others = tasks
+    for task in others:
+        if task.kind.unit != first.kind.unit:
+            degrees, pixels = sorted((first, task), key=lambda each: each.kind.unit)
+            raise UserError(
+                f"{degrees.name!r} is scored in degrees and {pixels.name!r} in pixels, so their AUCs cannot be "
+                "combined. Name tasks of one unit."
+            )
+        if task.sizing != first.sizing:
+            raise UserError(
+                f"{first.name!r} was imported with --sizing {first.sizing} and {task.name!r} with --sizing "
+                f"{task.sizing}, so a resolution means another size in each. Name tasks of one sizing."
+            )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from matchbench.errors import UserError
+from matchbench.geometry.camera import Sizing
 from matchbench.tasks.axes import axes_matrix
 from matchbench.tasks.formats import CAMERA_OPTIONS, LENS_OPTIONS
 from matchbench.tasks.manifest import Bayer
@@ -44,6 +45,8 @@ class Options:
     invert_poses: bool = False
     axes: str | None = None
     check: bool = True
+    sizing: Sizing = "longest"
+    exif: bool | None = None
     bayer: Bayer | None = None
     bounds: tuple[float, float] | None = None
 
@@ -93,6 +96,7 @@ class Options:
         axes_matrix(self.axes)
         patterns = get_args(Bayer)
         for name, choices in {
+            "sizing": get_args(Sizing),
             "bayer": patterns,
             "bayer1": (*patterns, "none"),
             "quaternion": get_args(Quaternion),

@@ -12,13 +12,15 @@ import numpy as np
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
-from matchbench.geometry.poses import inverse, is_rotation, rigid
+from matchbench.geometry.kinds import KindName
+from matchbench.geometry.poses import inverse, is_rotation, rigid, rounded, turned
 from matchbench.tasks.axes import axes_matrix, in_our_axes
 from matchbench.tasks.containers import Container
 from matchbench.tasks.manifest import MAX_PAIRS, Bayer
 from matchbench.tasks.options import Options
 
 T = TypeVar("T")
+MIN_TRANSLATION = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +30,35 @@ class Frame:
     bayer: Bayer | None = None
     turns: Literal[0, 1, 2, 3] = 0  # still to be applied to the picture, the camera and the pose
     container: Container | None = None  # the video or bag that holds it, where `path` only names it
+    exif: bool = False  # the reference is known to describe the picture as EXIF turns it
+    warp: tuple[float, ...] | None = None  # as in Decoding
 
 
 @dataclass(frozen=True, slots=True)
 class FramePair:
     frame0: Frame
     frame1: Frame
-    T_0to1: Floats  # 4 x 4
+    reference: Floats  # H_0to1, N x 4 marked points, or in a PosePair T_0to1 as 4 x 4
     where: str  # for messages, such as a file and line
     label: str = ""
-    # The pose under other readings of the source, by the advice that would select each.
+    # The reference under other readings of the source, by the advice that would select each.
     readings: Callable[[], dict[str, Floats]] = dict
+
+    def decoded_reference(self) -> Floats:
+        """The reference between the two decoded pictures, as the task stores it."""
+        return self.reference
+
+
+class PosePair(FramePair):
+    __slots__ = ()
+
+    def decoded_reference(self) -> Floats:
+        if np.abs(self.reference[:3, 3]).max() < MIN_TRANSLATION:
+            raise UserError(
+                f"{self.where}: the pose has no translation, so there is no direction to measure an error against. "
+                "Leave this pair out."
+            )
+        return rounded(turned(self.reference, self.frame0.turns, self.frame1.turns))
 
 
 @dataclass
@@ -52,6 +72,7 @@ class PairSet:
     # Pairs within one camera, to check the poses on when SIFT cannot match the task's own pairs.
     probes: Sequence[Callable[[], list[FramePair]]] = ()
     axes: str | None = None  # in which the poses were read, where the source and not --axes decided it
+    kind: KindName = "pose"
 
 
 def pose_from(values: Sequence[float], where: str) -> Floats:
@@ -88,7 +109,7 @@ def listed_pair(
     if options.axes:
         pose = in_our_axes(pose, axes := axes_matrix(options.axes))
         readings = {advice: in_our_axes(other, axes) for advice, other in (readings or {}).items()}
-    return FramePair(
+    return PosePair(
         frame0, frame1, pose, where, label, lambda: {inverse_advice(options): inverse(pose), **(readings or {})}
     )
 
@@ -111,7 +132,13 @@ def spread(items: Sequence[T], count: int | None) -> list[T]:
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
 
 
-def listed_pair_set(pairs: list[FramePair], folder: Path, source: Path, options: Options) -> PairSet:
+def listed_subset(pairs: Sequence[T], options: Options) -> tuple[list[T], list[str]]:
+    """The pairs that --pairs asks for, and a note if they are not all."""
     chosen = spread(pairs, options.pairs)
     notes = [f"Took {len(chosen):,} of the {len(pairs):,} pairs, evenly spaced."] if len(chosen) < len(pairs) else []
+    return chosen, notes
+
+
+def listed_pair_set(pairs: list[FramePair], folder: Path, source: Path, options: Options) -> PairSet:
+    chosen, notes = listed_subset(pairs, options)
     return PairSet(chosen, folder, [source], notes)

@@ -11,7 +11,6 @@ import numpy as np
 
 from matchbench.errors import UserError
 from matchbench.geometry.camera import Camera
-from matchbench.geometry.poses import rounded, turned
 from matchbench.tasks.assemble import Shot, ShotPair
 from matchbench.tasks.containers import Container, Scratch
 from matchbench.tasks.depth import hold_depth, named_as_depth
@@ -20,7 +19,6 @@ from matchbench.tasks.images import ImageInfo, exif_swaps_sides, inspect, percen
 from matchbench.tasks.manifest import Decoding
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, spread
 
-MIN_TRANSLATION = 1e-9
 BOUNDS_FRAMES = 1000
 LENSES_TRIED = 8
 BLIND_SHARE = 0.02
@@ -41,7 +39,6 @@ class Shots:
         self._cameras: set[Camera] = set()
         self._bounds: dict[ImageKind, tuple[float, float]] = {}
         pairs = [pair for pair_set in pair_sets for pair in pair_set.pairs]
-        _require_translations(pairs)
         self.with_files(pairs)
         frames = {self._on_disk(frame): pair.where for pair in pairs[::-1] for frame in (pair.frame1, pair.frame0)}
         _require_files(frames)
@@ -77,9 +74,9 @@ class Shots:
         return replace(frame, path=self._folders[frame.container] / frame.path.name) if frame.container else frame
 
     def of_pair(self, pair: FramePair) -> ShotPair:
-        pose = rounded(turned(pair.T_0to1, pair.frame0.turns, pair.frame1.turns))
+        reference = pair.decoded_reference()
         shot0, shot1 = (self._shot(self._on_disk(frame), pair.where) for frame in (pair.frame0, pair.frame1))
-        return ShotPair(shot0, shot1, pose, pair.label)
+        return ShotPair(shot0, shot1, reference, pair.label)
 
     def _kind(self, frame: Frame) -> ImageKind:
         if frame.path not in self._info:
@@ -95,10 +92,11 @@ class Shots:
                     f"{frame.path} is in colour, so it is not a Bayer mosaic. Leave out --bayer, or use --bayer for "
                     "the first image of each pair and --bayer1 (a pattern, or none) for the second."
                 )
-            exif = _fits_only_turned(frame, info, where)
-            width, height = (info.height, info.width) if exif else (info.width, info.height)
+            swapped = _fits_only_turned(frame, info, where)
+            width, height = (info.height, info.width) if swapped else (info.width, info.height)
             camera = replace(frame.camera, width=width, height=height).turned(frame.turns)
-            decoding = Decoding(bayer=frame.bayer, bounds=self._bounds.get(kind), exif=exif, turns=frame.turns)
+            bounds, exif = self._bounds.get(kind), swapped or frame.exif
+            decoding = Decoding(bayer=frame.bayer, bounds=bounds, exif=exif, turns=frame.turns, warp=frame.warp)
             self._note_blind_pixels(camera, frame.path)
             self._shots[frame] = Shot(_absolute(frame.path), camera, decoding, temporary=bool(frame.container))
         return self._shots[frame]
@@ -133,15 +131,6 @@ def _absolute(path: Path) -> Path:
         return path
     last = len(path.parts) - path.parts[::-1].index("..")
     return Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
-
-
-def _require_translations(pairs: Sequence[FramePair]) -> None:
-    for pair in pairs:
-        if np.abs(pair.T_0to1[:3, 3]).max() < MIN_TRANSLATION:
-            raise UserError(
-                f"{pair.where}: the pose has no translation, so there is no direction to measure an error against. "
-                "Leave this pair out."
-            )
 
 
 def _require_files(frames: dict[Frame, str]) -> None:

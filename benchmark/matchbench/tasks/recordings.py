@@ -17,7 +17,7 @@ from matchbench.tasks.choice import Limits, Track, angle_between, choose, limits
 from matchbench.tasks.containers import Container
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.options import DEFAULT_PAIRS, Options, Quaternion
-from matchbench.tasks.pair_set import Frame, FramePair, PairSet, inverse_advice
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, PosePair, inverse_advice
 from matchbench.tasks.text import image_path
 from matchbench.tasks.trajectories import Trajectory
 
@@ -78,7 +78,7 @@ def recorded_pair_set(first: Recording, second: Recording, options: Options, rea
 
     def pairs_of(one: Recording, other: Recording, chosen: list[tuple[int, int]]) -> list[FramePair]:
         return [
-            FramePair(
+            PosePair(
                 one.frame(i),
                 other.frame(j),
                 relative(tracks[one].T_camera_to_world[i], tracks[other].T_camera_to_world[j]),
@@ -114,7 +114,7 @@ def recorded_pair_set(first: Recording, second: Recording, options: Options, rea
 
 
 def summary(pairs: Sequence[FramePair], options: Options) -> str:
-    poses = np.array([pair.T_0to1 for pair in pairs])
+    poses = np.array([pair.reference for pair in pairs])
     baselines = np.quantile(np.linalg.norm(poses[:, :3, 3], axis=1), (0, 0.5, 1))
     angles = np.quantile(angle_between(poses[:, :3, 2], np.array([0.0, 0, 1])), (0, 0.5, 1))
     fewer = ", which is all there are" if len(pairs) < (options.pairs or DEFAULT_PAIRS) else ""

@@ -154,7 +154,7 @@ class Collector:
         self._context.reporter.advance(self.work.pair_s)
         if complete and (mistake := self._likely_mistake()):
             reason = (
-                f"The matcher seems to return {mistake}: read in that way, its points fit the reference poses. "
+                f"The matcher seems to return {mistake}: read in that way, its points fit the reference. "
                 "Return (x, y) in the pixels of the two images that it is given."
             )
             self.fail(WorkerFailure("failed", reason))
@@ -205,8 +205,9 @@ class Collector:
         # In this order, a run that is killed between two steps finds in the journal all it needs to repeat them.
         for index, blank in enumerate(self._blanks):
             if matches.status == "ok":
-                columns = zip(*(self._scores[pair][index] for pair in sorted(self._scores)), strict=True)
-                fields |= dict(zip(PairScore._fields, columns, strict=True))
+                *counts, errors = zip(*(self._scores[pair][index] for pair in sorted(self._scores)), strict=True)
+                fields |= zip(PairScore._fields[:-1], counts, strict=True)
+                fields |= zip(blank.kind.error_columns, zip(*errors, strict=True), strict=True)
             self._recorder.store(blank.model_copy(update=fields))
         if matches is not self.work.stored:
             self._recorder.store(matches)

@@ -48,11 +48,11 @@ class Journal:
         return Matched(pair, np.load(io.BytesIO(points)), dropped, observed and Observed.model_validate_json(observed))
 
     def add_score(self, unit: str, pair: int, score: PairScore) -> None:
-        self._execute("REPLACE INTO scored VALUES (?, ?, ?)", unit, pair, json.dumps(score))
+        self._execute("REPLACE INTO scored VALUES (?, ?, ?)", unit, pair, json.dumps([*score[:-1], *score.errors]))
 
     def scores(self, unit: str) -> dict[int, PairScore]:
         rows = self._execute("SELECT pair, score FROM scored WHERE unit = ?", unit)
-        return {pair: PairScore(*json.loads(score)) for pair, score in rows}
+        return {pair: _score(*json.loads(score)) for pair, score in rows}
 
     def forget(self, matches_unit: str, scores_units: list[str]) -> None:
         for unit in scores_units:
@@ -96,6 +96,10 @@ def open_journal(path: Path) -> Iterator[tuple[Journal, bool]]:
         raise UserError(f"Could not write {path}: {error}. Finished work is kept; run again to go on.") from error
     if not left:
         path.unlink()
+
+
+def _score(matches: int, correct: int, inliers: int, retries: int, *errors: float) -> PairScore:
+    return PairScore(matches, correct, inliers, retries, errors)
 
 
 def _sound(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Times pose estimators on correspondences that are already known, in a fresh process."""
+"""Times estimators on correspondences that are already known, in a fresh process."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from statistics import median
 
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
-from matchbench.geometry.scoring import PairGeometry, relative_pose
+from matchbench.geometry.scoring import PairGeometry
 from matchbench.meters import cpu
 from matchbench.meters.lock import machine_lock
 from matchbench.meters.runtime import timed
@@ -43,7 +43,7 @@ def time_poses(jobs: list[PoseJob], timeout_s: float, notify: Callable[[str], No
 def _time(job: PoseJob) -> Iterator[tuple[str, PoseTimes, float]]:
     def pose_ms(problem: Problem, estimator: Estimator) -> float:
         geometry, points = problem
-        return timed(relative_pose, lambda: None, geometry.camera0, geometry.camera1, points, estimator)[1]
+        return timed(geometry.estimate, lambda: None, points, estimator)[1]
 
     for estimator in job.estimators:
         others = cpu.OtherLoad()

@@ -15,12 +15,12 @@ def on_both_sides(*names: str) -> tuple[str, ...]:
     return (*names, *(f"{name}1" for name in names))
 
 
-COMMON_OPTIONS = ("pairs", "seed", "check", "axes", "bayer", "bayer1", "bounds")
+COMMON_OPTIONS = ("pairs", "seed", "check", "sizing", "bayer", "bayer1", "bounds")
 LENS_OPTIONS = ("camera", "calibration", "intrinsics", "distortion", "lens")
 CAMERA_OPTIONS = (*LENS_OPTIONS, "body_to_camera", "time_offset")
 LIMIT_OPTIONS = ("min_baseline", "max_baseline", "max_angle")
-_LIST = ("images", "invert_poses")
-_RECORDING = (*LIMIT_OPTIONS, "max_gap", "source1")
+_LIST = ("images", "invert_poses", "axes")
+_RECORDING = (*LIMIT_OPTIONS, "max_gap", "source1", "axes")
 _POSED = (*_RECORDING, *on_both_sides(*CAMERA_OPTIONS), "quaternion", "invert_poses")
 _TOPICS = (*on_both_sides("image_topic", "info_topic", "poses", "camera_frame"), "pose_topic")
 
@@ -34,6 +34,9 @@ FORMATS = {
     "colmap": Format("a sparse model's folder, text or binary", (*_LIST, *LIMIT_OPTIONS)),
     "pairs": Format("a SuperGlue or glue-factory list", _LIST),
     "csv": Format("one pair a row, with named columns", (*_LIST, *on_both_sides(*LENS_OPTIONS))),
+    "homography": Format("sequences in HPatches' or Oxford's layout", ("invert_poses",)),
+    "aligned": Format("a folder of images, with --images1 naming one of images registered to them", ("images1",)),
+    "points": Format("a folder for each pair with its marked points, as in WxBS", ("exif",)),
     "rubik": Format("rubik.json, with --images naming the nuScenes folder", _LIST),
     "sthereo": Format(
         "a day recording's folder, with --source1 naming a night one", (*_RECORDING, *on_both_sides("camera"))

@@ -21,6 +21,7 @@ KEY = re.compile(rf"\(\s*{NAME},\s*{NAME}\s*\)")
 ABOUT = {
     "title": "RUBIK",
     "private": True,  # the images are not ours to republish
+    "public_labels": True,
     "credit": "RUBIK: Loiseau and Bourmaud, 2025. Images: nuScenes, Caesar et al., 2020.",
     "poses_from": "RUBIK's own: structure from motion, aligned to the metric poses of nuScenes.",
 }
