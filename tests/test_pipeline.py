@@ -32,7 +32,7 @@ def test_it_gives_the_studys_matches_and_poses(tmp_path):
     run(tmp_path, "sift[features=300]", resolutions=[200], estimator="usac")
     results, pipeline = load_results(study), matchbench.load("sift[features=300]", resolution=200, estimator="usac")
     [scores] = results.scores
-    for pair, stored in results.points(scores, np.argsort(scores.pose_error)[:3].tolist()):
+    for pair, stored in results.points(scores, np.argsort(scores.error)[:3].tolist()):
         images = [np.array(Image.open(study.bundled_path(view)).convert("RGB")) for view in task.views_of(pair)]
         small = task.geometry(pair, 200).camera0
         scale = np.tile((images[0].shape[1] / small.width, images[0].shape[0] / small.height), 2)
@@ -42,7 +42,7 @@ def test_it_gives_the_studys_matches_and_poses(tmp_path):
         )
         cameras = [task.reference.cameras[view] for view in (task.pairs[pair].view0, task.pairs[pair].view1)]
         pose = pipeline.pose(keyframe, images[1], *cameras)
-        assert max(pose_errors(pose.T_0to1, task.geometry(pair, 200).T_0to1)) == scores.pose_error[pair] < 5
+        assert max(pose_errors(pose.T_0to1, task.geometry(pair, 200).T_0to1)) == scores.error[pair] < 5
 
 
 @pytest.mark.parametrize("resolution", [None, 64, 1000])

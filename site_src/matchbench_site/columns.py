@@ -43,7 +43,11 @@ COLUMNS = {
     "p95_ms": "The 95th percentile of the time to a pose, over 20 different pairs.",
     "reference": "True for the authors' settings, scored by opencv at 1 px.",
     "accuracy_platform": "The machine on which the accuracy was measured.",
-    **{f"auc_{a}_{end}": f"The {end} end of the 95% interval of auc_{a}." for a in THRESHOLDS for end in ("low", "high")},
+    **{
+        f"auc_{a}_{end}": f"The {end} end of the 95% interval of auc_{a}."
+        for a in THRESHOLDS
+        for end in ("low", "high")
+    },
     "memory_gib": "Peak memory in GiB, in the scope that the next column names.",
     "memory_scope": "gpu (the process's GPU allocations) or host (its main memory).",
     "host_memory_gib": "Peak main memory of the process, in GiB.",

@@ -152,11 +152,11 @@ def _card_curves(results: Results) -> dict[str, dict[str, str]]:
     scored: list[Scores] = [u for u in results.scores if u.status == "ok" and u.estimator.label == estimator]
     best = {
         (u.origin.task, results.matchers[u.origin.matcher].family): u
-        for u in sorted(scored, key=lambda unit: metrics.auc(unit.pose_error, widest))
+        for u in sorted(scored, key=lambda unit: metrics.auc(unit.error, widest))
     }
     curves: dict[str, dict[str, str]] = defaultdict(dict)
     for (task, _), unit in best.items():
-        errors = unit.pose_error
+        errors = unit.error
         recall = ((x, metrics.success(errors, x * widest / 100)) for x in np.arange(0, 101, 4))
         curves[task][unit.origin.matcher] = " ".join(f"{x},{100 - y:.0f}" for x, y in recall)
     return curves

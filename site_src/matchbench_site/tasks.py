@@ -145,7 +145,7 @@ def _as_shown(errors: Sequence[float]) -> list[float | None]:
 def _pair_results(unit: Scores) -> dict[str, Any]:
     counts = {column: getattr(unit, column) for column in ("matches", "correct", "inliers", "dropped")}
     errors = {"rotation": _as_shown(unit.rotation_error), "translation": _as_shown(unit.translation_error)}
-    return {**counts, **errors, "examples": example_pairs(unit.pose_error, unit.kind.thresholds)}
+    return {**counts, **errors, "examples": example_pairs(unit.error, unit.kind.thresholds)}
 
 
 def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:

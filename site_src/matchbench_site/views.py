@@ -74,7 +74,7 @@ def views(files: DataFiles, results: Results, tables: dict[str, pd.DataFrame]) -
                 "comparison": compared.setdefault(members, len(compared)) if members else None,
             }
         )
-    errors = (np.array([results.scores[index].pose_error for index in members]) for members in compared)
+    errors = (np.array([results.scores[index].error for index in members]) for members in compared)
     return {"views": listed, "comparisons": [comparison(files, each) for each in errors]}
 
 

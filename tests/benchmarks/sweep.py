@@ -75,7 +75,7 @@ def speed(options, folder):
     plain_s, _ = timed(sys.executable, "-P", loop, *arguments)
     both = ours.merge(pd.read_csv(folder / "plain.csv"), on=["matcher", "resolution", "pair"], suffixes=("", "_plain"))
     raised = both.pose_error_plain.isna()
-    same = (both.matches == both.matches_plain) & np.isclose(both.pose_error, both.pose_error_plain, atol=1e-3)
+    same = (both.matches == both.matches_plain) & np.isclose(both.error, both.pose_error_plain, atol=1e-3)
     print(f"matchbench {ours_s:.1f} s, plain loop {plain_s:.1f} s: {plain_s / ours_s:.2f} times as fast")
     print(f"{same.sum()} of {len(both)} pair results are the same; the plain loop's RANSAC raised on {raised.sum()}")
     if not (same | raised).all():

@@ -29,7 +29,7 @@ def test_exact_correspondences_through_distortion_and_resizing(tmp_path):
         run(study, write_matcher(tmp_path), resolutions=[resolution], threshold=0.85e-6 * resolution)
         pairs = table(study, "pairs").query("resolution == @resolution")
         assert pairs.matches.tolist() == [80] * 6
-        assert pairs.pose_error.max() < 0.05
+        assert pairs.error.max() < 0.05
 
 
 def test_bad_rows_are_dropped_and_counted_and_empty_pairs_fail(tmp_path):
@@ -44,7 +44,7 @@ def test_bad_rows_are_dropped_and_counted_and_empty_pairs_fail(tmp_path):
     run(study, write_matcher(tmp_path, body), threshold=1e-4)
     pairs = table(study, "pairs")
     assert (pairs.matches.tolist(), pairs.dropped.tolist()) == ([76, 0, 4], [4, 0, 4])
-    assert pairs.pose_error.tolist() == [pytest.approx(0, abs=0.05), inf, inf]
+    assert pairs.error.tolist() == [pytest.approx(0, abs=0.05), inf, inf]
     assert table(study, "accuracy").iloc[0][["pairs", "success_5"]].tolist() == [3, pytest.approx(100 / 3)]
     assert ",inf" in (study / "tables" / "pairs.csv").read_text()
 
@@ -105,7 +105,7 @@ def test_a_sampling_matcher_gives_the_same_tables_with_any_workers_and_blocks(tm
     monkeypatch.setattr(phase, "BLOCK_VIEWS", 4)
     run(other, matcher, workers=3)
     assert same_tables(study, other)
-    assert table(study, "pairs").pose_error.nunique() == 7
+    assert table(study, "pairs").error.nunique() == 7
 
 
 def test_each_image_is_decoded_once_and_extracted_once_for_each_configuration(tmp_path, monkeypatch):

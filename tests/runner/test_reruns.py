@@ -62,7 +62,7 @@ def test_new_reference_poses_are_scored_without_matching(tmp_path, measured):
     Study(study).put(task.model_copy(update={"reference": reference}))
     assert table(study, "accuracy").empty
     run(study, matcher)
-    assert (table(study, "pairs").pose_error != before.pose_error).all()
+    assert (table(study, "pairs").error != before.error).all()
     assert len(calls(tmp_path)) == CHECK_CALLS
 
 

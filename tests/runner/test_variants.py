@@ -167,7 +167,7 @@ def test_variants_that_share_work_give_what_each_gives_alone(tmp_path, rendered)
     pairs = table(together, "pairs")
     pd.testing.assert_frame_equal(pairs, table(alone, "pairs"))
     assert set(pairs.estimator) == {"usac", "magsac@0.5px"} and pairs.groupby("matcher").matches.sum().nunique() == 4
-    assert pairs.query("matcher == 'sift[ratio=0.9]'").groupby("estimator").pose_error.min().max() < 2
+    assert pairs.query("matcher == 'sift[ratio=0.9]'").groupby("estimator").error.min().max() < 2
 
 
 def test_a_variant_that_fails_costs_only_its_own_row(tmp_path, rendered):
@@ -196,7 +196,7 @@ def test_usac_recovers_exact_poses_from_stored_matches(tmp_path, name):
     run(study, write_matcher(tmp_path), resolutions=[512])
     calls(tmp_path)
     run(study, resolutions=None, estimator=f"{name}@0.01px")
-    errors = table(study, "pairs").query(f"estimator == '{name}@0.01px'").pose_error
+    errors = table(study, "pairs").query(f"estimator == '{name}@0.01px'").error
     assert len(errors) == 3 and errors.max() < 0.05 and not calls(tmp_path)
 
 

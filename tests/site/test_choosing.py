@@ -53,7 +53,7 @@ def test_a_newcomers_time_limit_is_on_the_time_to_a_pose_over_all_estimators(vis
     assert not best.reference and "ms to a pose" in text(page, ".headline")
 
     pairs = pd.read_parquet(f"{folder}/downloads/pairs.parquet").query("task == 'euroc_v1_01'")
-    errors = pairs.set_index([*KEY, "platform"]).sort_index().pose_error
+    errors = pairs.set_index([*KEY, "platform"]).sort_index().error
     both = np.array([errors[(*row[KEY], row.accuracy_platform)] for row in (best, reference)])
     said = re.match(r"It gains (\S+) points \(95% interval (\S+) to (\S+)\)", text(page, "#gain").replace("−", "-"))
     truth = [best.auc_10 - reference.auc_10, *ttest_rel(*shares(both, 10)).confidence_interval()]

@@ -10,7 +10,7 @@ from matchbench.study.examples import example_pairs, preview_pair
 @given(st.lists(st.floats(0, 40) | st.sampled_from([np.inf, 5, 10, 20]), max_size=80))
 def test_examples_are_five_of_each_kind_spread_over_the_errors(errors):
     errors = np.array(errors)
-    for angle, pairs in example_pairs(errors).items():
+    for angle, pairs in example_pairs(errors, (5, 10, 20)).items():
         assert len(set(pairs)) == len(pairs)
         for kind in (errors <= angle, errors > angle):
             shown, group = [errors[pair] for pair in pairs if kind[pair]], np.sort(errors[kind])
@@ -21,7 +21,7 @@ def test_examples_are_five_of_each_kind_spread_over_the_errors(errors):
 
 def test_the_three_angles_share_most_examples():
     random = np.random.default_rng(0)
-    kept = [set().union(*example_pairs(random.lognormal(2, 1.5, 100)).values()) for _ in range(30)]
+    kept = [set().union(*example_pairs(random.lognormal(2, 1.5, 100), (5, 10, 20)).values()) for _ in range(30)]
     assert np.mean([len(pairs) for pairs in kept]) < 17  # of 30
 
 

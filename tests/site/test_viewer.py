@@ -61,7 +61,7 @@ def test_every_correspondence_is_drawn_in_its_place_and_colour(visit, base, resu
 
 
 def test_switches_keys_and_zoom(visit, results):
-    examples = example_pairs(scores_of(results, "classic", 128, "native").pose_error)[10]
+    examples = example_pairs(scores_of(results, "classic", 128, "native").error, (5, 10, 20))[10]
     page = visit("examples", SCOPE | {"show": "classic/128/native", "pair": examples[0]})
     wait_for_pair(page, examples[0])
     offered = page.locator("#strip button").evaluate_all("all => all.map((b) => Number(b.dataset.pair))")
@@ -108,7 +108,7 @@ def test_a_private_task_lists_its_pairs_and_points_to_pictures(visit, results):
     page.wait_for_selector("#all-pairs tbody tr")
     listed = page.locator("#all-pairs td:nth-child(2)").all_inner_texts()
     errors = [float(text.replace("no pose", "inf").rstrip("°")) for text in listed]
-    assert errors == pytest.approx(scores_of(results, "net", 128, "fp32", task="../x").pose_error, rel=0.01, abs=0.001)
+    assert errors == pytest.approx(scores_of(results, "net", 128, "fp32", task="../x").error, rel=0.01, abs=0.001)
     assert page.locator("#show canvas").is_hidden()
     page.get_by_role("link", name="zero").click()
     page.wait_for_selector("#show canvas")

@@ -38,7 +38,9 @@ def study(tmp_path_factory):
     import_task("homography", write_sequences(folder / "h"), root, "planes", Options(sizing="shortest"))
     import_task("points", write_marked(folder / "p", [f"{LABEL}/dome", "secret/wall"]), root, "marked", private=True)
     run(root, write_matcher(folder), tasks=["walk"], estimator="usac@1px", resolutions=[256])
-    logged = "def match(self, a, b):\n    assert min(a.shape[:2]) == min(b.shape[:2]) == 128\n    return super().match(a, b)"
+    logged = (
+        "def match(self, a, b):\n    assert min(a.shape[:2]) == min(b.shape[:2]) == 128\n    return super().match(a, b)"
+    )
     options = {"resolutions": [128], "estimator": "opencv,opencv@1px,opencv@3px"}
     run(root, oracle(folder / "a", on_plane, logged, "flat"), tasks=["planes"], only=None, quick=True, **options)
     run(root, oracle(folder / "b", in_space, name="deep"), tasks=["marked"], **options)
@@ -85,7 +87,10 @@ def test_an_export_keeps_the_figures_and_withholds_marked_points_and_labels(stud
         assert matchbench.verify(copy)[1] == []
         assert table(copy, "accuracy").equals(table(study, "accuracy"))
     comparison = matchbench.compare(study, public, angle=1)
-    assert {(d.task, d.unit, d.auc_change) for d in comparison.differences} == {("marked", "px", 0), ("planes", "px", 0)}
+    assert {(d.task, d.unit, d.auc_change) for d in comparison.differences} == {
+        ("marked", "px", 0),
+        ("planes", "px", 0),
+    }
     import_task("points", study.parent / "p", public, "marked")  # restores it, in local/
     assert "secret" in set(table(public, "pairs").label)
     shutil.rmtree(public / "local")
@@ -127,7 +132,9 @@ def test_users_text_stays_text_in_every_format(study, capsys):
 def test_whole_tasks_have_the_intervals_of_the_configurations_table(capsys, request):
     data = request.config.rootpath / "data"
     found = matchbench.table(data)
-    joined = found.merge(table(data, "configurations"), on=["task", "platform", "matcher", "resolution", "precision", "estimator"])
+    joined = found.merge(
+        table(data, "configurations"), on=["task", "platform", "matcher", "resolution", "precision", "estimator"]
+    )
     assert len(joined) > 50 and joined.auc_10_x.equals(joined.auc_10_y)
     assert np.allclose(joined.auc_5_low_x, joined.auc_5_low_y, atol=0.011)
     first = found.iloc[0]

@@ -128,7 +128,14 @@ def test_help_shows_a_format_exactly_the_options_that_it_takes(capsys, tmp_path,
         main(["import", *filter(None, [format]), "--help"])
     shown = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
     assert {"--study", "--private", "--pairs"} <= shown and ("--image-topic" in shown) == (format == "bag")
-    samples = {"axes": "ros", "bayer": "BGGR", "quaternion": "xyzw", "time_unit": "s", "bounds": (0, 1)}
+    samples = {
+        "sizing": "shortest",
+        "axes": "ros",
+        "bayer": "BGGR",
+        "quaternion": "xyzw",
+        "time_unit": "s",
+        "bounds": (0, 1),
+    }
     for field in fields(Options) if format else ():
         options = Options(**{field.name: samples.get(field.name.rstrip("1"), tmp_path / "x")})
         with pytest.raises((UserError, TypeError)) as refused:

@@ -164,7 +164,7 @@ class _Gate:
     notes: list[str]
 
     def difference(self, key: _Key, unit: str, old: _Side, new: _Side) -> Difference:
-        errors = [s.scores.pose_error if s.scores and s.scores.status == "ok" else None for s in (old, new)]
+        errors = [s.scores.error if s.scores and s.scores.status == "ok" else None for s in (old, new)]
         old_auc, new_auc = (None if each is None else auc(each, self.angle) for each in errors)
         change = low = high = won = lost = None
         broken = []
@@ -193,7 +193,10 @@ class _Gate:
         if (self.max_auc_drop, self.max_slowdown) != (None, None) and old.status == "ok" and new.status in CANNOT_RUN:
             broken.append(f"Its status is {new.status}.")
         figures = old_auc, new_auc, change, low, high, won, lost
-        return Difference(key.task, *key.configuration, key.estimator, unit, new.status, *figures, costs, broken)
+        matcher, resolution, precision = key.configuration
+        return Difference(
+            key.task, matcher, resolution, precision, key.estimator, unit, new.status, *figures, costs, broken
+        )
 
     def require_evidence(self, differences: list[Difference]) -> None:
         """A gate that had nothing to judge must not pass."""

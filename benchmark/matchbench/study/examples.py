@@ -74,7 +74,7 @@ def preview_pair(task: Task, scores: Sequence[Scores]) -> int:
         return origin.precision not in ("fp32", "native"), label != "opencv", distance, label, -origin.resolution
 
     nearest = min(map(remoteness, measured))
-    voters = {unit.origin.matcher: unit.pose_error for unit in measured if remoteness(unit) == nearest}
+    voters = {unit.origin.matcher: unit.error for unit in measured if remoteness(unit) == nearest}
     errors = np.minimum(list(voters.values()), FAILURE_ERROR)  # matchers x pairs
     ranking = np.lexsort((errors.mean(0), -(errors <= PREVIEW_THRESHOLD).sum(0)))
     return int(ranking[ceil(len(ranking) / (4 if task.day_night else 2)) - 1])

@@ -17,14 +17,24 @@ from matchbench.study.store import Study
 
 GROUPINGS = ("label", "rotation")
 HEADINGS = {
-    **{"group": "Group", "pairs": "Pairs>", "matcher": "Matcher", "resolution": "Pixels>"},
-    **{"precision": "Precision", "estimator": "Estimator", "platform": "Platform"},
+    "group": "Group",
+    "pairs": "Pairs>",
+    "matcher": "Matcher",
+    "resolution": "Pixels>",
+    "precision": "Precision",
+    "estimator": "Estimator",
+    "platform": "Platform",
 }
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "`": r"\`{}",
-    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "°": r"\textdegree{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "°": r"\textdegree{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
 }
 MARKDOWN = re.compile(r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(|:(?=//)")
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -73,7 +83,10 @@ def task_tables(found: pd.DataFrame) -> Iterator[TaskTable]:
         headings = [HEADINGS[column] for column in columns] + [f"{auc_name(t, rows.unit.iloc[0])}>" for t in thresholds]
         cells = [
             [CONTROLS.sub(" ", str(row[column])) for column in columns]
-            + [_with_interval(row["pairs"], *(row[f"auc_{t}{end}"] for end in ("", "_low", "_high"))) for t in thresholds]
+            + [
+                _with_interval(row["pairs"], *(row[f"auc_{t}{end}"] for end in ("", "_low", "_high")))
+                for t in thresholds
+            ]
             for row in rows.to_dict("records")
         ]
         yield TaskTable(f"{task}: AUC in percent, with its {LEVEL:.0%} interval", headings, cells)

@@ -38,7 +38,7 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
     """The join that the selection uses: each configuration as each platform sees it, under each estimator."""
     accuracy: dict[int, dict[str, Any]] = {}
     for task in tasks:
-        scored = {i: u.pose_error for i, u in enumerate(results.scores) if u.origin.task == task and u.status == "ok"}
+        scored = {i: u.error for i, u in enumerate(results.scores) if u.origin.task == task and u.status == "ok"}
         if not scored:
             continue
         thresholds = results.tasks[task].kind.thresholds
@@ -170,9 +170,13 @@ def _common(results: Results, unit: Unit) -> dict[str, Any]:
 
 
 def _accuracy_row(results: Results, unit: Scores) -> dict[str, Any]:
-    row = _common(results, unit) | {"estimator": unit.estimator.label, "unit": unit.kind.unit, "warnings": unit.warnings}
+    row = _common(results, unit) | {
+        "estimator": unit.estimator.label,
+        "unit": unit.kind.unit,
+        "warnings": unit.warnings,
+    }
     if unit.status == "ok":
-        errors, matches = unit.pose_error, results.matches.get(unit.origin.key())
+        errors, matches = unit.error, results.matches.get(unit.origin.key())
         row |= {"pairs": len(errors), "threads": matches and matches.threads, "median_matches": median(unit.matches)}
         for threshold in THRESHOLDS:
             row |= {f"auc_{threshold}": auc(errors, threshold), f"success_{threshold}": success(errors, threshold)}

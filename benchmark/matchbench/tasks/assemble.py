@@ -35,7 +35,7 @@ def shots_of(pairs: Sequence[ShotPair]) -> list[Shot]:
     return list(dict.fromkeys(shot for pair in pairs for shot in (pair.shot0, pair.shot1)))
 
 
-def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], kind: KindName = "pose", **about: Any) -> Task:
+def assemble(name: str, root: Path | None, pairs: Sequence[ShotPair], kind: KindName = "pose", /, **about: Any) -> Task:
     """Every image that is not temporary lies under `root`. `about` gives further fields, such as the task's title."""
     shots = shots_of(pairs)
     folders = {shot.path.parent for shot in shots if shot.temporary}

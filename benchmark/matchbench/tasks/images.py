@@ -162,7 +162,7 @@ def _warped(picture: Image.Image, warp: Sequence[float]) -> Image.Image:
     half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # Pillow has pixel centres at 0.5
     matrix = half @ np.reshape(warp, (3, 3)) @ np.linalg.inv(half)
     terms = (matrix / matrix[2, 2]).ravel()[:8].tolist()
-    return picture.transform(picture.size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BICUBIC)
+    return picture.transform(picture.size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BILINEAR)
 
 
 def _demosaic(mosaic: Image.Image, pattern: Bayer) -> Image.Image:

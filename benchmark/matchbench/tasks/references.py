@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, ClassVar, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, SerializerFunctionWrapHandler, model_serializer
 
 from matchbench.files import digest, sha256_bytes
 from matchbench.geometry.arrays import Floats
@@ -103,6 +103,10 @@ class Withheld(_Reference):
 
     digest: Sha256
     kind: KindName = "pose"
+
+    @model_serializer(mode="wrap")
+    def _without_default(self, dump: SerializerFunctionWrapHandler) -> dict[str, str]:
+        return {key: value for key, value in dump(self).items() if (key, value) != ("kind", "pose")}
 
 
 Reference: TypeAlias = Poses | Homographies | MarkedPoints

@@ -15,7 +15,7 @@ from matchbench.tasks.colmap_model import Model, Registered, count_images, holds
 from matchbench.tasks.colmap_rigs import world_to_cameras
 from matchbench.tasks.formats import LIMIT_OPTIONS
 from matchbench.tasks.options import Options
-from matchbench.tasks.pair_set import Frame, PairSet, PosePair, inverse_advice
+from matchbench.tasks.pair_set import Frame, FramePair, PairSet, PosePair, inverse_advice
 from matchbench.tasks.recordings import summary
 from matchbench.tasks.text import image_path
 
@@ -49,7 +49,7 @@ def read(source: Path, options: Options) -> list[PairSet]:
         return {inverse_advice(options): relative(others[i], others[j])}
 
     where = str(model.files[1])
-    pairs = [
+    pairs: list[FramePair] = [
         PosePair(frame(i, 0), frame(j, 1), relative(poses[i], poses[j]), where, readings=partial(readings, i, j))
         for i, j in chosen
     ]
