@@ -42,6 +42,9 @@ COLUMNS = {
     "frame_ms": "The time to a pose when one image's features are already known.",
     "p95_ms": "The 95th percentile of the time to a pose, over 20 different pairs.",
     "reference": "True for the authors' settings, scored by opencv at 1 px.",
+    "tuned": "True if `matchbench tune` picked the row for this task, which flatters its AUC on all pairs.",
+    "held_out_pairs": "For a tuned row, how many of the pairs its search never saw.",
+    **{f"held_out_auc_{t}": f"A tuned row's auc_{t} on those pairs alone." for t in THRESHOLDS},
     "accuracy_platform": "The machine on which the accuracy was measured.",
     **{
         f"auc_{a}_{end}": f"The {end} end of the 95% interval of auc_{a}."

@@ -15,7 +15,7 @@ from matchbench.study.precedence import displaces
 from matchbench.study.reduction import STAGING_PREFIX, private_tasks, reduced_copy, withdraw_private
 from matchbench.study.repair import repaired, sound_copies
 from matchbench.study.results import Results, load_results, load_sound_results
-from matchbench.study.schema import Matches, Resources, Scores, Slot, Unit
+from matchbench.study.schema import Matches, Resources, Scores, Slot, Tuned, Unit
 from matchbench.study.staging import staging
 from matchbench.study.store import StoredRecord, Study
 from matchbench.study.tables import write_tables
@@ -35,6 +35,7 @@ class _Union:
     platforms: dict[str, tuple[Platform, Study]] = field(default_factory=dict)
     rows: dict[tuple[Slot, str], tuple[Scores | Resources, Study]] = field(default_factory=dict)
     matches: dict[str, tuple[Matches, Study]] = field(default_factory=dict)
+    tuned: dict[str, tuple[Tuned, Study]] = field(default_factory=dict)
 
 
 def merge(
@@ -111,6 +112,8 @@ def _add(union: _Union, results: Results, prefer_first: bool, notify: Notify) ->
         _agreed(union.matchers, matcher, study)
     for platform in results.platforms.values():
         _agreed(union.platforms, platform, study)
+    for tuned in results.tuned.values():
+        union.tuned.setdefault(tuned.name, (tuned, study))
     for unit in results.rows:
         if rival := _take(union, results, unit):
             origin = unit.origin
@@ -172,6 +175,7 @@ def _write_tasks(union: _Union, sources: list[Study], target: Study) -> None:
 def _write_results(union: _Union, points: dict[str, dict[str, Path]], target: Study) -> None:
     """What a record refers to is written before it, so that an interrupted merge leaves a study that opens."""
     records: list[tuple[StoredRecord, Study]] = [*union.matchers.values(), *union.platforms.values()]
+    records += union.tuned.values()
     for record, study in records:
         if study is not target or not target.path_of(record).exists():
             target.put(record)

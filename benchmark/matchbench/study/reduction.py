@@ -62,6 +62,8 @@ def _copy_results(results: Results, copy: Study, private: Collection[str]) -> di
     """Returns for each task the pairs whose correspondences are kept."""
     for unit in results.rows:
         copy.put(unit)
+    for tuned in results.tuned.values():
+        copy.put(tuned)
     for name in {unit.origin.matcher for unit in results.rows}:
         copy.put(results.matchers[name])
     for name in {unit.origin.platform for unit in results.rows}:

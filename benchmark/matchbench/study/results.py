@@ -8,11 +8,12 @@ from typing import Any, Self, TypeVar
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
+from matchbench.records.configuration import Configuration
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.points import read_points
 from matchbench.study.precedence import prevailing
-from matchbench.study.schema import Matches, Resources, Scores, Unit
+from matchbench.study.schema import Matches, Resources, Scores, Tuned, Unit
 from matchbench.study.sealed import DamagedFile
 from matchbench.study.store import NAMED_FOLDERS, StoredRecord, Study
 from matchbench.tasks.manifest import Task
@@ -34,6 +35,7 @@ class Results:
     stored_resources: list[Resources]
     damaged: list[DamagedFile]
     edited: dict[str, str] = field(default_factory=dict)  # by a matcher's identity, a file that changed since it ran
+    stored_tuned: list[Tuned] = field(default_factory=list)
 
     @cached_property
     def scores(self) -> list[Scores]:
@@ -46,6 +48,18 @@ class Results:
     def resources(self) -> list[Resources]:
         """One for each row of the resources table."""
         return one_for_each_row(filter(self._current, self.stored_resources), lambda unit: (unit.origin.slot,))
+
+    @cached_property
+    def tuned(self) -> dict[tuple[str, Configuration, str], Tuned]:
+        """By task, configuration and estimator's label: the rows that a search picked, on whatever platform."""
+        rows = {(unit.origin.task, unit.origin.configuration, unit.estimator.label) for unit in self.scores}
+        return {
+            key: each
+            for each in self.stored_tuned
+            if (key := (each.task, each.configuration, each.estimator)) in rows
+            if each.pairs_digest == self.tasks[each.task].pairs_digest
+            if max(each.held_out) < len(self.tasks[each.task].pairs)
+        }
 
     @property
     def rows(self) -> list[Scores | Resources]:
@@ -120,6 +134,7 @@ def load_results(study: Study) -> Results:
         matches={unit.key: unit for unit in read_all(study, Matches, damaged)},
         stored_scores=read_all(study, Scores, damaged),
         stored_resources=read_all(study, Resources, damaged),
+        stored_tuned=read_all(study, Tuned, damaged),
         damaged=damaged,
         edited={identity: file for identity, read in inputs.items() if read for file in read.changed_files()},
     )

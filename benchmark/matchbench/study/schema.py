@@ -67,6 +67,22 @@ class KnownPair(Record):
     sample: list[tuple[float, float, float, float]]
 
 
+class Tuned(Record):
+    """A search picked this row for a task, which flatters its AUC there on all pairs but the held-out ones."""
+
+    task: Name
+    pairs_digest: Sha256
+    configuration: Configuration
+    estimator: Name  # its label
+    held_out: Annotated[tuple[Count, ...], Field(min_length=1)]  # pairs
+    shares_images: bool  # whether those have images in common with the search's pairs
+    reference: Configuration | None = None  # the best reference row within the search's limits
+
+    @property
+    def name(self) -> str:
+        return digest(self.task, self.pairs_digest, self.configuration, self.estimator)[:20]
+
+
 class Unit(Record):
     folder: ClassVar[str]
 

@@ -13,6 +13,7 @@ MAX_BYTES = 2**28
 SEAL_BYTES = len('{"sha256":"') + 64
 REMEDIES = {
     "tasks": "Import the task again with --replace; its results are kept.",
+    "tuned": "The `matchbench tune` command that wrote it does so again.",
     **dict.fromkeys(
         ("matchers", "platforms", "matches", "points", "scores", "resources"),
         "The next `matchbench run` that covers it makes it again.",

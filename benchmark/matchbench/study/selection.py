@@ -88,20 +88,26 @@ def choose(
     results = load_sound_results(Study(Path(study)))
     if not results.rows:
         raise UserError(f"{study} has no current results. `matchbench run {study}` measures them.")
-    names = list(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks or results.tasks))
-    if not tasks and len(names) > 1:
-        raise UserError(f"Name one or more tasks with --task. The study has {', '.join(map(repr, names))}.")
+    names = task_names(results, tasks)
     platforms = [known.name for known in platforms_by_coverage(results)]
     platform, estimator = platform or platforms[0], estimator and _label(results, estimator)
-    _require("task", names, list(results.tasks))
     _require("platform", [platform], platforms)
-    require_alike(results.tasks[name] for name in names)
     _require("angle", [angle], results.tasks[names[0]].kind.thresholds)
     _require("way to rank", [rank_by], ["worst", "mean"])
     _require("estimator", [estimator] if estimator else [], estimator_labels(results))
     table = configurations_table(results, names)
     table = table[table.estimator == estimator] if estimator else table
     return select(table[table.reference] if reference else table, names, platform, limits or Limits(), angle, rank_by)
+
+
+def task_names(results: Results, tasks: str | Sequence[str] | None) -> list[str]:
+    """The tasks to choose for, which may be left out where a study has only one."""
+    names = list(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks or results.tasks))
+    if not tasks and len(names) > 1:
+        raise UserError(f"Name one or more tasks with --task. The study has {', '.join(map(repr, names))}.")
+    _require("task", names, list(results.tasks))
+    require_alike(results.tasks[name] for name in names)
+    return names
 
 
 def select(
@@ -123,6 +129,10 @@ def select(
     return Choice(tasks, platform, angle, rank_by, limits, fits, excluded, next(iter(table.unit), "deg"))
 
 
+def configuration_of(row: Row) -> Configuration:
+    return Configuration(*(row[key] for key in Configuration._fields))
+
+
 def memory_gib(text: str) -> float:
     """From a size such as "300MB" or "1.5 GiB"."""
     if not (found := re.fullmatch(r"\s*(\d*\.?\d+)\s*([mg]i?b)\s*", text.lower())):
@@ -137,9 +147,14 @@ def _combined(per_task: list[Row], angle: int, rank_by: str) -> Row:
 
     auc = f"auc_{angle}"
     row = {column: per_task[0][column] for column in (*KEY, "family", "reference", "memory_scope", "energy_scope")}
-    row["auc"] = over_tasks(auc, min if rank_by == "worst" else lambda values: math.fsum(values) / len(values))
+    combine: Any = min if rank_by == "worst" else lambda values: math.fsum(values) / len(values)
+    row["auc"] = over_tasks(auc, combine)
     row |= {f"auc_{end}": per_task[0][f"{auc}_{end}"] if len(per_task) == 1 else None for end in ("low", "high")}
     row["auc_by_task"] = {each["task"]: each[auc] for each in per_task}
+    # A task on which it was not tuned has no pairs that flatter it.
+    honest = [each[f"held_out_{auc}" if each["tuned"] else auc] for each in per_task]
+    row["tuned"] = any(each["tuned"] for each in per_task)
+    row["held_out_auc"] = combine(honest) if row["tuned"] and None not in honest else None
     row |= {cost: over_tasks(cost, max) for cost in Costs._fields}
     row["accuracy_platforms"] = sorted({each["accuracy_platform"] for each in per_task} - {None})
     row["quick"] = any(each["protocol"] == "quick" for each in per_task)

@@ -22,13 +22,13 @@ from matchbench.study.folder import MARKER, Kind, check_outside_studies, infer_k
 from matchbench.study.migrations import migrated
 from matchbench.study.points import write_points
 from matchbench.study.precedence import displaces
-from matchbench.study.schema import KnownPair, Matches, Unit
+from matchbench.study.schema import KnownPair, Matches, Tuned, Unit
 from matchbench.study.sealed import DamagedFile, R, read_sealed, write_sealed
 from matchbench.tasks.manifest import Task, View
 from matchbench.tasks.references import Reference, Withheld
 
-NAMED_FOLDERS: dict[type, str] = {Task: "tasks", MatcherInfo: "matchers", Platform: "platforms"}
-StoredRecord = Task | MatcherInfo | Platform | Unit
+NAMED_FOLDERS: dict[type, str] = {Task: "tasks", MatcherInfo: "matchers", Platform: "platforms", Tuned: "tuned"}
+StoredRecord = Task | MatcherInfo | Platform | Tuned | Unit
 
 
 class Location(Record):

@@ -30,8 +30,9 @@ RESOURCES_KEY = ["platform", "task", *Configuration._fields]
 AUCS = [f"auc_{threshold}" for threshold in THRESHOLDS]
 SUMMARIES = [*AUCS, *(f"success_{threshold}" for threshold in THRESHOLDS)]
 INTERVALS = [f"{name}_{end}" for end in ("low", "high") for name in AUCS]
+HELD_OUT = [f"held_out_{name}" for name in AUCS]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
-COUNTS = {"resolution", "pairs", "valid_pairs", "threads"}
+COUNTS = {"resolution", "pairs", "held_out_pairs", "valid_pairs", "threads"}
 
 
 def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFrame:
@@ -54,6 +55,10 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
         timed = None if joined.resources is None else results.resources[joined.resources]
         figures = timed.measurement.figures if timed else Figures()
         doubts = "" if joined.accuracy is None else results.scores[joined.accuracy].warnings
+        tuned, held_out = results.tuned.get((task, joined.configuration, estimator)), {}
+        if tuned and joined.accuracy in accuracy:
+            errors = results.scores[joined.accuracy].error[list(tuned.held_out)]
+            held_out = {"held_out_pairs": len(errors)} | {f"held_out_auc_{t}": auc(errors, t) for t in THRESHOLDS}
         return {
             "task": task,
             "platform": platform,
@@ -70,6 +75,8 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
             "protocol": timed and timed.protocol,
             "disturbed": is_disturbed(timed, estimator),
             "warnings": f"{doubts} {figures.warnings}".strip(),
+            "tuned": bool(tuned),
+            **held_out,
         }
 
     views = join(results, estimator_labels(results))
@@ -78,7 +85,16 @@ def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFra
         [
             *("task", "platform", *Configuration._fields, "estimator", "family", "reference", "status"),
             *("accuracy_platform", "pairs", "unit", *AUCS, *INTERVALS, *Costs._fields),
-            *("memory_scope", "energy_scope", "protocol", "disturbed", "warnings"),
+            *(
+                "memory_scope",
+                "energy_scope",
+                "protocol",
+                "disturbed",
+                "warnings",
+                "tuned",
+                "held_out_pairs",
+                *HELD_OUT,
+            ),
         ],
     )
 
@@ -213,11 +229,11 @@ def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     def dtype(column: str) -> str:
         if column in COUNTS:
             return "Int64"
-        if column in ("disturbed", "reference"):
+        if column in ("disturbed", "reference", "tuned"):
             return "bool"
         return (
             "float64"
-            if column in (*SUMMARIES, *INTERVALS) or column.endswith(("_ms", "_gib", "_j", "_matches"))
+            if column in (*SUMMARIES, *INTERVALS, *HELD_OUT) or column.endswith(("_ms", "_gib", "_j", "_matches"))
             else "string"
         )
 
