@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from matchbench.study.tables import read_tables
     from matchbench.study.upkeep import verify
     from matchbench.tasks.options import Options
+    from matchbench.tuning.tune import tune
+    from matchbench.tuning.verdict import Tuning
 
 __all__ = [
     "Camera",
@@ -29,6 +31,7 @@ __all__ = [
     "Pipeline",
     "Reporter",
     "Sweep",
+    "Tuning",
     "UserError",
     "add_rendered_tasks",
     "build_site",
@@ -42,6 +45,7 @@ __all__ = [
     "read_tables",
     "run_sweep",
     "table",
+    "tune",
     "verify",
 ]
 _HOMES = {
@@ -51,6 +55,7 @@ _HOMES = {
     "Pipeline": "pipeline",
     "Reporter": "reporter",
     "Sweep": "runner.sweep",
+    "Tuning": "tuning.verdict",
     "UserError": "errors",
     "add_rendered_tasks": "study.rendered",
     "build_site": "cli.site",
@@ -64,6 +69,7 @@ _HOMES = {
     "read_tables": "study.tables",
     "run_sweep": "runner.execute",
     "table": "study.report",
+    "tune": "tuning.tune",
     "verify": "study.upkeep",
 }
 

@@ -60,7 +60,9 @@ def main() -> None:
             print("The time is up. The same command goes on from here.")
             break
         failures = matchbench.run_sweep(options.study, sweep).failures
-        print(time.strftime("%X"), sweep.only, sweep.matchers, sweep.resolutions, sweep.precisions, *failures, flush=True)
+        print(
+            time.strftime("%X"), sweep.only, sweep.matchers, sweep.resolutions, sweep.precisions, *failures, flush=True
+        )
 
 
 if __name__ == "__main__":

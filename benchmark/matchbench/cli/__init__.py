@@ -17,6 +17,7 @@ from matchbench.cli.merge import merge
 from matchbench.cli.run import run
 from matchbench.cli.site import site
 from matchbench.cli.table import table
+from matchbench.cli.tune import tune
 from matchbench.cli.verify import verify
 from matchbench.errors import UserError
 
@@ -29,7 +30,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, import_, run, choose, compare, table, site, merge, export, verify, matchers, doctor, check_gpu):
+for command in (
+    demo,
+    import_,
+    run,
+    tune,
+    choose,
+    compare,
+    table,
+    site,
+    merge,
+    export,
+    verify,
+    matchers,
+    doctor,
+    check_gpu,
+):
     app.command(command.__name__.rstrip("_").replace("_", "-"), cls=ImportCommand if command is import_ else None)(
         command
     )

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from matchbench.errors import UserError
-
-NOTHING_FITS = 3  # the exit status
+from matchbench.cli import limits as limit
+from matchbench.cli.sweep_options import read_tasks
 
 
 def choose(
@@ -22,34 +21,31 @@ def choose(
     estimator: Annotated[str | None, Option(metavar="LABEL", help="Default: all that were measured.")] = None,
     reference: Annotated[bool, Option("--reference", help="Only the authors' settings, scored by opencv.")] = False,
     rank_by: Annotated[Literal["worst", "mean"], Option(help="The AUC over several tasks.")] = "worst",
-    max_total_ms: Annotated[float | None, Option(metavar="N", help="The time to a pose.")] = None,
-    max_ms: Annotated[float | None, Option(metavar="N", help="The time for matching only.")] = None,
-    max_frame_ms: Annotated[
-        float | None, Option(metavar="N", help="To a pose, with one image's features known.")
-    ] = None,
-    max_p95_ms: Annotated[float | None, Option(metavar="N", help="The 95th percentile of the time to a pose.")] = None,
-    max_memory: Annotated[str | None, Option(metavar="SIZE", help="Such as 300MB.")] = None,
-    max_gib: Annotated[float | None, Option(metavar="N", help="The same, in GiB.")] = None,
-    max_total_gib: Annotated[float | None, Option(metavar="N", help="CPU and GPU memory, where they are one.")] = None,
-    max_j: Annotated[float | None, Option(metavar="N", help="The energy to match a pair.")] = None,
+    max_total_ms: limit.MaxTotalMs = None,
+    max_ms: limit.MaxMs = None,
+    max_frame_ms: limit.MaxFrameMs = None,
+    max_p95_ms: limit.MaxP95Ms = None,
+    max_memory: limit.MaxMemory = None,
+    max_gib: limit.MaxGib = None,
+    max_total_gib: limit.MaxTotalGib = None,
+    max_j: limit.MaxJ = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Name the most accurate configuration within your limits."""
     from matchbench.cli.choice_view import show_choice
     from matchbench.study import selection
 
-    if max_memory is not None and max_gib is not None:
-        raise UserError("Give --max-memory or --max-gib, not both.")
-    limits = selection.Limits(
+    limits = limit.read_limits(
+        max_memory,
         max_ms=max_ms,
         max_total_ms=max_total_ms,
         max_frame_ms=max_frame_ms,
         max_p95_ms=max_p95_ms,
-        max_gib=max_gib if max_memory is None else selection.memory_gib(max_memory),
+        max_gib=max_gib,
         max_total_gib=max_total_gib,
         max_j=max_j,
     )
-    tasks = [name.strip() for text in task or () for name in text.split(",") if name.strip()]
+    tasks = read_tasks(task)
     choice = selection.choose(
         study, tasks, limits, platform=platform, angle=angle, estimator=estimator, reference=reference, rank_by=rank_by
     )
@@ -58,4 +54,4 @@ def choose(
     else:
         show_choice(choice, most_rows=10)
     if not choice.fits:
-        raise typer.Exit(NOTHING_FITS)
+        raise typer.Exit(limit.NOTHING_FITS)

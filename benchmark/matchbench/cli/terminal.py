@@ -36,7 +36,7 @@ class TerminalReporter(Reporter):
             disable=not self._console.is_terminal,
         )
         self._bar = self._progress.add_task("Preparing", total=None, left="", what="")
-        self._lock = threading.Lock()
+        self._lock, self._what = threading.Lock(), ""
         self._phase, self._total, self._done, self._began, self._shown = "", 1.0, 0.0, 0.0, 0.0
 
     def __enter__(self) -> Self:
@@ -53,13 +53,14 @@ class TerminalReporter(Reporter):
         self._console.print(message, soft_wrap=True)
 
     def start(self, phase: str, expected_s: float) -> None:
-        self._phase, self._total, self._done = phase, expected_s, 0.0
+        self._phase, self._total, self._done, self._what = phase, expected_s, 0.0, ""
         self._began = self._shown = time.monotonic()
         self._progress.reset(self._bar, description=phase, total=expected_s, left="", what="")
         if not self._console.is_terminal:
             self.note(f"{phase}: started")
 
     def working_on(self, what: str) -> None:
+        self._what = what
         self._progress.update(self._bar, what=what, refresh=True)
 
     def advance(self, expected_s: float) -> None:
@@ -72,7 +73,7 @@ class TerminalReporter(Reporter):
             left = f"about {duration((now - self._began) * (self._total / self._done - 1))} left"
             self._progress.update(self._bar, completed=self._done, left=left, refresh=True)
             if not self._console.is_terminal:
-                self.note(f"{self._phase}: {self._done / self._total:.0%}, {left}")
+                self.note(f"{self._phase}: {self._done / self._total:.0%}, {left}. {self._what}".strip())
 
 
 def show_plan(plan: Plan) -> None:

@@ -43,7 +43,9 @@ class Audit(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.overloadpacket.__name__
-        if name in CAST_BY_PARTS or func.__name__ in CAST_BY_PARTS:  # autocast is off in here, and has to see those parts
+        if (
+            name in CAST_BY_PARTS or func.__name__ in CAST_BY_PARTS
+        ):  # autocast is off in here, and has to see those parts
             with torch.overrides.enable_reentrant_dispatch(), self:
                 return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **(kwargs or {}))
         result = func(*args, **(kwargs or {}))

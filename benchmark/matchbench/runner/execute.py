@@ -46,13 +46,20 @@ def plan_sweep(study: str | Path, sweep: Sweep, reporter: Reporter | None = None
 
 def run_sweep(study: str | Path, sweep: Sweep, reporter: Reporter | None = None) -> Outcome:
     """Measures what is missing or stale, and leaves the tables in the study."""
-    store, reporter = Study(Path(study)), reporter or Reporter()
+    with begin_run(study, sweep, reporter or Reporter()) as context:
+        return execute(plan(expand(context), context))
+
+
+@contextmanager
+def begin_run(study: str | Path, sweep: Sweep, reporter: Reporter) -> Iterator[RunContext]:
+    """Holds the study for writing, with its damaged files set aside."""
+    store = Study(Path(study))
     with store.writing(reporter.note):
         results = load_results(store)
         for damaged in results.damaged:
             reporter.note(set_aside(store, damaged))
         with open_run(results, sweep, reporter) as context:
-            return execute(plan(expand(context), context))
+            yield context
 
 
 @contextmanager

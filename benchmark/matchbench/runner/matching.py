@@ -47,6 +47,7 @@ class MatchJob:
     device: str
     pairs: tuple[PairFiles, ...]
     max_ms: float | None = None
+    audited: bool = True  # a search leaves out the checks that a stored row needs
 
     @property
     def process_key(self) -> Hashable:
@@ -62,7 +63,7 @@ _parts = PartCache()
 
 def match_pairs(job: MatchJob) -> Iterator[list[Matched]]:
     """For each pair, what each of the job's matchers found."""
-    users = not job.matchers[0].info.builtin
+    users = job.audited and not job.matchers[0].info.builtin
     opened = watch_opened_files() if users else {}
     with _parts.dropping_unused():
         matchers = [load(m, job.device.partition(":")[0], job.precision, THREADS, _parts) for m in job.matchers]
@@ -105,7 +106,8 @@ def _match(
             matcher.prepare(shapes[path0], shapes[path1])
             if position == 0 and job.max_ms:
                 _refuse_if_slow(matcher, job.pairs[0], job.max_ms)
-        observed = [matcher.observe(np.load(path0), np.load(path1)) if pair == 0 else None for matcher in matchers]
+        audit = job.audited and pair == 0
+        observed = [matcher.observe(np.load(path0), np.load(path1)) if audit else None for matcher in matchers]
         if first.resolved.sparse:
             features0, features1 = features(path0), features(path1)
             first.seed(pair)

@@ -9,6 +9,7 @@ from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator, installed_estimators
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.configuration import Configuration
+from matchbench.records.platform import Platform
 from matchbench.runner.changes import MatcherChanges, find_changes
 from matchbench.runner.machines import Machine
 from matchbench.runner.pictures import check_images, views_in
@@ -115,6 +116,10 @@ def blank_scores(task: Task, origin: Origin, estimator: Estimator) -> Scores:
     )
 
 
+def measures_energy(platform: Platform) -> bool:
+    return any("not measured" not in found for label, found in platform.sensors.items() if label.endswith("energy"))
+
+
 def timed_pairs(task: Task, row: Resources) -> list[int]:
     """The resource pairs, and then those of the 95th percentile if the row has it."""
     tail = row.measurement.tail
@@ -200,8 +205,7 @@ class _Planner:
                 origins.append(best_case.origin)
         if not origins:
             return None
-        sensors = machine.platform.sensors
-        energy = any("not measured" not in sensors[label] for label in sensors if label.endswith("energy"))
+        energy = measures_energy(machine.platform)
         with_tail = {origin.task for origin in origins if self._has_tail(self.context.tasks[origin.task])}
         call_s, tail_pairs = self._call_s(trials[0]), TAIL_PAIRS * len(with_tail)
         expected_s = expected_seconds(self.sweep.protocol, len(origins), call_s, energy, tail_pairs)

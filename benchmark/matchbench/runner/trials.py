@@ -65,14 +65,19 @@ def expand(context: RunContext) -> list[Trial]:
         return []  # the stored correspondences are only scored again
     trials = []
     for machine in context.machines:
-        matchers = [machine.resolve(spec) for spec in _variants(sweep, machine, _named_matchers(context, machine))]
-        _check_precisions(sweep, machine, matchers)
+        matchers = [machine.resolve(spec) for spec in variant_specs(context, machine)]
+        check_precisions(sweep, machine, matchers)
         for matcher in {(m.info.name, m.info.identity): m for m in matchers}.values():
             precisions = precisions_for(matcher, sweep.precisions, machine.device)
             for resolution, precision in product(sorted({*(sweep.resolutions or RESOLUTIONS)}), precisions):
                 configuration = Configuration(matcher.info.name, resolution, precision)
                 trials += [Trial(task, configuration, matcher, machine) for task in context.tasks.values()]
     return trials
+
+
+def variant_specs(context: RunContext, machine: Machine) -> list[str]:
+    """The matchers that the sweep names, or else those that are ready, in each variant that it asks for."""
+    return _variants(context.sweep, machine, _named_matchers(context, machine))
 
 
 def _named_matchers(context: RunContext, machine: Machine) -> Iterator[str]:
@@ -118,7 +123,7 @@ def _variants(sweep: Sweep, machine: Machine, specs: Iterator[str]) -> list[str]
     return variants
 
 
-def _check_precisions(sweep: Sweep, machine: Machine, matchers: list[ResolvedMatcher]) -> None:
+def check_precisions(sweep: Sweep, machine: Machine, matchers: list[ResolvedMatcher]) -> None:
     for matcher in matchers:
         if not precisions_for(matcher, sweep.precisions, machine.device):
             has = ", ".join(matcher.info.precisions)

@@ -1,0 +1,88 @@
+"""Shows the result of a search in the terminal."""
+
+import json
+
+from matchbench.cli.choice_view import COSTS, described, name, rounded_up
+from matchbench.cli.formatting import command_line, counted
+from matchbench.cli.tables import console, table
+from matchbench.geometry.kinds import auc_name
+from matchbench.study.selection import KEY, Row
+from matchbench.study.statistics import WORKING_AUC
+from matchbench.tuning.verdict import Tuning
+
+COLUMNS = ("total_ms", "memory_gib", "energy_j")
+
+
+def show_tuning(tuning: Tuning) -> None:
+    terminal, best = console(), tuning.best
+    over = ", for the worst" * (len(tuning.tasks) > 1)
+    terminal.print(f"Tuned on {', '.join(tuning.tasks)}{over}, on {tuning.platform}", style="bold", soft_wrap=True)
+    terminal.print(" ".join(_answer(tuning)), soft_wrap=True)
+    if rows := [*tuning.front, *(row for row in [tuning.reference] if row and tuning.finished)]:
+        costs = [cost for cost in COSTS if cost in COLUMNS or cost in tuning.limits.by_cost()]
+        headers = ["Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(tuning.angle, tuning.unit)}>"]
+        cells = dict.fromkeys(_cells(row, costs, tuning) for row in sorted(rows, key=lambda row: row["total_ms"] or 0))
+        terminal.print(table([*headers, "Held out>", *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
+    if tuning.over_budget:
+        left_out = f"{counted(tuning.over_budget, 'candidate')} could not be measured in the time, and more --minutes"
+        terminal.print(f"{left_out} would take in slower ones.", style="dim", soft_wrap=True)
+    if best:
+        terminal.print(_usage(best, tuning), soft_wrap=True)
+
+
+def _answer(tuning: Tuning) -> list[str]:
+    best, reference, limited = tuning.best, tuning.reference, [*tuning.limits.by_cost()]
+    tried = counted(tuning.tried, "candidate")
+    if not best:
+        if not tuning.finished:
+            return ["There is no best so far."]
+        return [f"Of {tried}, none that fits finds a pose." if tuning.front else f"Of {tried}, none fits these limits."]
+    if not tuning.finished:
+        return [
+            f"The best so far, of {tried}, is {described(best, ['total_ms', *limited])}.",
+            "These are estimates, on the pairs that picked it. The same command goes on, and measures it in full.",
+        ]
+    sentences = [f"The best of {tried} is {described(best | {'auc': None}, ['total_ms', *limited])}."]
+    for task, found in best["held_out"].items():
+        where = f" of {task}" * (len(tuning.tasks) > 1)
+        sentences.append(f"On {found['pairs']} held-out pairs{where}, its AUC is {found['auc']:.1f}.")
+        if reference and name(reference) != name(best):
+            sentences.append(
+                f"That is {found['difference']:+.1f} points ({found['low']:+.1f} to {found['high']:+.1f}) from the "
+                f"best reference row{' that fits' * bool(limited)}, {name(reference)}."
+            )
+    if not reference:
+        sentences.append(f"No reference row was found{' that fits' * bool(limited)}.")
+    elif name(reference) == name(best):
+        sentences.append("It is a reference row: the search found nothing better, so the reference row is as good.")
+    elif best["ahead"]:
+        sentences.append("So the tuned one is more accurate.")
+    else:
+        sentences.append("As far as these pairs can tell, the reference row is as good.")
+    if best["held_out_auc"] < WORKING_AUC:
+        sentences.append(f"With an AUC below {WORKING_AUC}, it does not really work.")
+    if shared := [task for task, found in best["held_out"].items() if found["shares_images"]]:
+        sentences.append(
+            f"The held-out pairs of {', '.join(shared)} share images with the search's, since too few pairs are "
+            "apart. So even they may flatter it."
+        )
+    return sentences
+
+
+def _cells(row: Row, costs: list[str], tuning: Tuning) -> tuple[str, ...]:
+    notes = ["best"] * (bool(tuning.best) and name(row) == name(tuning.best or row))
+    notes += [note for note in ("reference", "quick", "disturbed") if row[note]]
+    figures = ("" if row[cost] is None else rounded_up(row[cost]) for cost in costs)
+    aucs = (f"{row[key]:.1f}" for key in ("auc", "held_out_auc"))
+    return *(str(row[key]) for key in KEY), *aucs, *figures, ", ".join(notes)
+
+
+def _usage(best: Row, tuning: Tuning) -> str:
+    options = {key: best[key] for key in ("resolution", "precision", "estimator") if best[key] != "native"}
+    options |= {"sizing": tuning.sizing} if tuning.sizing != "longest" else {}
+    arguments = ", ".join([json.dumps(best["spec"]), *(f"{key}={json.dumps(value)}" for key, value in options.items())])
+    flags = [word for key, value in options.items() for word in (f"--{key}", value)]
+    return (
+        f"\nTo use it in Python:\n  pipeline = matchbench.load({arguments})\n"
+        f"To take it to a robot:\n  {command_line('deploy', best['spec'], *flags, '-o', 'deployed')}"
+    )

@@ -1,0 +1,149 @@
+"""Decides which attempts meet the limits and the budget, with as few measurements as will settle it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from matchbench.matchers.interface import ResolvedMatcher
+from matchbench.records.configuration import Configuration
+from matchbench.reporter import Reporter
+from matchbench.study.selection import Limits
+from matchbench.tuning.attempt import Attempt
+from matchbench.tuning.costing import Costing
+from matchbench.tuning.space import RESOLUTION, Candidate, Space
+from matchbench.workers.failures import WorkerFailure
+
+FIRST_LOOK_SLACK = 1.2  # by this factor a first look may be too high
+MARGIN = 1.04  # a fresh process is often a little slower
+FINALIST_SHARE = 0.2  # of the budget, for the calls of one finalist
+FAILURES = 3  # after which an engine that has never worked is given up
+MEMORY = ("memory_gib", "total_memory_gib")
+
+
+class Screening:
+    def __init__(
+        self, spaces: Mapping[str, Space], limits: Limits, budget_s: float, costing: Costing, reporter: Reporter
+    ) -> None:
+        self._spaces, self._limits, self._budget_s = spaces, limits.by_cost(), budget_s
+        self._costing, self._reporter = costing, reporter
+        self._limits_memory = bool(self._limits.keys() & {*MEMORY})
+        self._runtimes: dict[Candidate, list[tuple[int, float]]] = defaultdict(list)  # by engine, with resolutions
+        self._memory: dict[Candidate, dict[str, float | None]] = {}  # by `matching`
+        self._too_large: dict[Candidate, list[tuple[int, float]]] = defaultdict(list)  # like `_runtimes`
+        self._small_enough: set[Candidate] = set()  # engines
+        self._watts: dict[bool, float | None] = {}  # on the GPU, and off it
+        self._failures: Counter[Candidate] = Counter()
+        self.first_failures: dict[str, WorkerFailure] = {}  # by family
+
+    def matcher(self, candidate: Candidate) -> ResolvedMatcher:
+        matcher = self._spaces[candidate.family].resolve(candidate.settings)
+        assert matcher
+        return matcher
+
+    def configuration(self, candidate: Candidate) -> Configuration:
+        return Configuration(self.matcher(candidate).info.name, candidate.resolution, candidate.precision)
+
+    def finalist_s(self, attempt: Attempt) -> float:
+        matcher, costs = self.matcher(attempt.candidate), attempt.costs
+        return 1.0 if attempt.stored else self._costing.finalist_s(matcher, costs.runtime_ms or 0, costs.pose_ms or 0)
+
+    def is_over_budget(self, attempt: Attempt, slack: float = 1) -> bool:
+        calls_s = self.finalist_s(attempt) - self._costing.finalist_s(self.matcher(attempt.candidate), 0)
+        return calls_s > FINALIST_SHARE * self._budget_s * slack
+
+    def excess(self, attempt: Attempt) -> float:
+        """The factor by which it is over the limit that it misses most, as far as its costs are known."""
+        known = {cost: figure for cost in self._limits if (figure := getattr(attempt.costs, cost)) is not None}
+        return max((figure / (self._limits[cost] or 1e-9) for cost, figure in known.items()), default=0.0)
+
+    def admit(self, attempt: Attempt) -> None:
+        """Takes a first look, unless its like have shown it to be hopeless, and ends it if it need not be raced."""
+        candidate, matcher = attempt.candidate, self.matcher(attempt.candidate)
+        engine = self._spaces[candidate.family].engine(candidate)
+        runtimes = self._runtimes[engine]
+        if self._failures[engine] >= FAILURES and not runtimes:
+            attempt.state = "failed"
+            return
+        if runtimes and matcher.info.builtin:  # a guess that errs on the quick side
+            ratios = ((candidate.resolution / resolution, ms) for resolution, ms in runtimes)
+            least_ms = min(ms * min(ratio**1.5, ratio**2) for ratio, ms in ratios) / 1.5
+            attempt.costs = attempt.costs._replace(runtime_ms=least_ms, total_ms=least_ms, p95_ms=least_ms)
+            if self._ends(attempt, 1):
+                return
+        try:
+            attempt.costs = self._costing.times(candidate, matcher, settled=False)
+            runtimes.append((candidate.resolution, attempt.costs.runtime_ms or 0))
+            if not self._ends(attempt, FIRST_LOOK_SLACK) and matcher.info.builtin and engine not in self._small_enough:
+                self._weigh(attempt)
+                self._ends(attempt, FIRST_LOOK_SLACK)
+        except WorkerFailure as failure:
+            self.fail(attempt, failure)
+
+    def settle(self, attempt: Attempt) -> None:
+        """Measures with more care one that would be a leader."""
+        candidate, matcher = attempt.candidate, self.matcher(attempt.candidate)
+        try:
+            if not self._is_like_too_large(attempt):
+                attempt.costs = self._costing.times(candidate, matcher, settled=True)
+            if not self._ends(attempt, 1 / MARGIN):
+                if "energy_j" in self._limits and matcher.gpu not in self._watts:
+                    figures = self._costing.figures(candidate, matcher, "full")[0]
+                    self._watts[matcher.gpu] = figures.energy_j and 1000 * figures.energy_j / (figures.runtime_ms or 1)
+                self._weigh(attempt)
+                self._ends(attempt, 1 / MARGIN)
+        except WorkerFailure as failure:
+            self.fail(attempt, failure)
+        attempt.settled = True
+        if attempt.state == "complete" and any(getattr(attempt.costs, cost) is None for cost in self._limits):
+            attempt.state = "over a limit"
+
+    def fail(self, attempt: Attempt, failure: WorkerFailure) -> None:
+        candidate, attempt.state = attempt.candidate, "failed"
+        self._failures[self._spaces[candidate.family].engine(candidate)] += 1 + 2 * (failure.status == "unsupported")
+        if failure.status != "unsupported" and self.first_failures.setdefault(candidate.family, failure) is failure:
+            self._reporter.note(f"{self.configuration(candidate)} is left out of the search: {failure}")
+
+    def _ends(self, attempt: Attempt, slack: float) -> bool:
+        matcher, costs = self.matcher(attempt.candidate), attempt.costs
+        if watts := self._watts.get(matcher.gpu):
+            attempt.costs = costs._replace(energy_j=watts * (costs.runtime_ms or 0) / 1000)
+        if self.excess(attempt) > slack or self._is_like_too_large(attempt):
+            attempt.state = "over a limit"
+        elif self.is_over_budget(attempt, max(slack, 1)):
+            attempt.state = "over the budget"
+        return attempt.state in ("over a limit", "over the budget")
+
+    def _weigh(self, attempt: Attempt) -> None:
+        """Finds its memory, if that is limited. Libraries that are too large by themselves rule out their engine."""
+        if not self._limits_memory:
+            return
+        candidate, space = attempt.candidate, self._spaces[attempt.candidate.family]
+        engine = space.engine(candidate)
+        attempt.costs = attempt.costs._replace(**self._memory_of(candidate))
+        if self._fits_memory(candidate):
+            self._small_enough.add(engine)
+        elif space.default.info.builtin:
+            self._too_large[engine].append((candidate.resolution, attempt.costs.runtime_ms or 0))
+            smallest = candidate._replace(resolution=min(candidate.resolution, int(space.axes[RESOLUTION].values[0])))
+            if engine in self._small_enough or self._fits_memory(smallest):
+                self._small_enough.add(engine)
+            else:
+                self._too_large[engine].append((0, 0))
+
+    def _memory_of(self, candidate: Candidate) -> dict[str, float | None]:
+        if candidate.matching not in self._memory:
+            by_task = self._costing.figures(candidate, self.matcher(candidate), "quick")
+            found = {cost: [getattr(figures, cost) for figures in by_task] for cost in MEMORY}
+            self._memory[candidate.matching] = {cost: None if None in gib else max(gib) for cost, gib in found.items()}
+        return self._memory[candidate.matching]
+
+    def _fits_memory(self, candidate: Candidate) -> bool:
+        limited = (
+            (gib, self._limits[cost]) for cost, gib in self._memory_of(candidate).items() if cost in self._limits
+        )
+        return all(gib is not None and gib <= most for gib, most in limited)
+
+    def _is_like_too_large(self, attempt: Attempt) -> bool:
+        """Whether it has as many pixels and takes as long as one of its engine that needed too much memory."""
+        candidate, own_ms = attempt.candidate, attempt.costs.runtime_ms or 0
+        known = self._too_large[self._spaces[candidate.family].engine(candidate)]
+        return any(resolution <= candidate.resolution and ms <= own_ms for resolution, ms in known)
