@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matchbench.study.selection import Limits, choose
     from matchbench.study.tables import read_tables
     from matchbench.study.upkeep import verify
+    from matchbench.tasks.datasets.entries import datasets
+    from matchbench.tasks.datasets.fetching import download_dataset
     from matchbench.tasks.options import Options
     from matchbench.tuning.tune import tune
     from matchbench.tuning.verdict import Tuning
@@ -37,6 +39,8 @@ __all__ = [
     "build_site",
     "choose",
     "compare",
+    "datasets",
+    "download_dataset",
     "export",
     "import_task",
     "load",
@@ -61,6 +65,8 @@ _HOMES = {
     "build_site": "cli.site",
     "choose": "study.selection",
     "compare": "study.comparison",
+    "datasets": "tasks.datasets.entries",
+    "download_dataset": "tasks.datasets.fetching",
     "export": "study.export",
     "import_task": "study.importing",
     "load": "pipeline",

@@ -11,13 +11,14 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from matchbench.errors import UserError
-from matchbench.files import sha256_file
+from matchbench.files import hash_file
 
 HUB = "https://huggingface.co/"
 TRIES = 5  # in a row that get no further
 FIRST_WAIT_S = 0.5  # doubles with each of them
 TIMEOUT_S = 60  # of silence
 CHUNK_BYTES = 2**16
+MD5_DIGITS = 32
 PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
@@ -25,21 +26,27 @@ class DownloadFailed(UserError):
     """The file did not arrive. The message is the cause alone, for the caller to add what the user can do."""
 
 
-def download(url: str, path: Path, sha256: str | None, is_valid: Callable[[Path], bool] = lambda path: True) -> None:
+def hash_fault(path: Path, expected: str) -> str:
+    """Empty if the file has this SHA-256 or, where its owner gives no other, this MD5."""
+    name, algorithm = ("MD5", "md5") if len(expected) == MD5_DIGITS else ("SHA-256", "sha256")
+    found = hash_file(path, algorithm)
+    return "" if found == expected else f"its {name} is {found}, and should be {expected}"
+
+
+def download(url: str, path: Path, checksum: str | None, is_valid: Callable[[Path], bool] = lambda path: True) -> None:
     """Saves `url` as `path`. `is_valid` judges the content of a file that has no known hash."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _Partial(path, has_hash=bool(sha256))
+    partial = _Partial(path, has_hash=bool(checksum))
     with FileLock(path.with_name(f".{path.name}.lock")):
         if path.exists():  # another process fetched it meanwhile
             return
         _transfer(_mirrored(url), partial)
-        if sha256 and (found := sha256_file(partial.file)) != sha256:
-            fault = f"its SHA-256 is {found}, and should be {sha256}"
-        elif not sha256 and not is_valid(partial.file):
-            fault = "it is another kind of file, such as a proxy's web page"
+        if checksum:
+            fault = hash_fault(partial.file, checksum)
         else:
+            fault = "" if is_valid(partial.file) else "it is another kind of file, such as a proxy's web page"
+        if not fault:
             partial.file.replace(path)
-            fault = ""
         partial.discard()
     if fault:
         raise UserError(f"The download of {url} was refused: {fault}.")

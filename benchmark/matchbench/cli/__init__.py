@@ -8,6 +8,7 @@ import typer
 from matchbench.cli.check_gpu import check_gpu
 from matchbench.cli.choose import choose
 from matchbench.cli.compare import compare
+from matchbench.cli.datasets import datasets
 from matchbench.cli.demo import demo
 from matchbench.cli.doctor import doctor
 from matchbench.cli.export import export
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    datasets,
     import_,
     run,
     tune,

@@ -37,7 +37,7 @@ def _option(metavar: str | None, text: str, *names: str) -> Any:
 # fmt: off
 def import_(
     format: Annotated[str, typer.Argument(metavar="FORMAT", help="One of the formats above.")],
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The list, model, poses, bag or recording.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The file, the folder or the data set's name.")],
     study: Annotated[Path, _option("DIR", "The study to add to. It is made if it is new.")],
     task: Annotated[str, _option("NAME", "The task's name.")],
     images: Annotated[Path | None, _option(
@@ -61,6 +61,8 @@ def import_(
         "RULE", "A resolution is the longest side (default), the shortest, or a cap on the original.")] = "longest",
     exif: Annotated[bool | None, _option(
         None, "The points were marked on the pictures as EXIF turns them.", "--exif/--no-exif")] = None,
+    accept_terms: Annotated[bool, _option(
+        None, "You have agreed to the terms of the data set's owner.", "--accept-terms")] = False,
     bayer: Annotated[str | None, _option("PATTERN", "Demosaic BGGR, RGGB, GBRG or GRBG.")] = None,
     bayer1: Annotated[str | None, _option("PATTERN", "Another pattern, or none, for second images.")] = None,
     bounds: Annotated[tuple[float, float] | None, _option(

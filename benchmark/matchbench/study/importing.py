@@ -108,7 +108,7 @@ def _make(
         prefix = f"{name}: " if pair_set.suffix else ""
         for note in dict.fromkeys(pair_set.notes):
             notify(prefix + note)
-        for note in CHECKS[pair_set.kind](pair_set, shots, options.axes) if options.check else ():
+        for note in CHECKS[pair_set.kind](pair_set, shots, options.axes) if options.check and pair_set.check else ():
             notify(prefix + note)
     return made
 
@@ -156,7 +156,9 @@ def _build(name: str, pair_set: PairSet, shots: Shots, origin: str, options: Opt
     folder = image_root(pair_set.folder, [shot for shot in used if not shot.temporary])
     files = dict.fromkeys(pair_set.sources)
     sources = tuple(SourceFile(name=path.name, sha256=sha256_file(path), origin=origin) for path in files)
-    task = assemble(name, folder, pairs, pair_set.kind, sources=sources, sizing=options.sizing, **pair_set.about)
+    task = assemble(
+        name, folder, pairs, pair_set.kind, sources=pair_set.fetched + sources, sizing=options.sizing, **pair_set.about
+    )
     extracted = {view: shot.path for view, shot in zip(task.views, used, strict=True) if shot.temporary}
     return NewTask(task, pair_set.suffix, folder, extracted)
 
@@ -182,7 +184,7 @@ def _settle(study: Study, new: Task, about: dict[str, Any], replace: bool, origi
     kept = {field: getattr(old, field) for field in KEPT} if same_pairs else {}
     if same and origin is None:
         origins = {source.sha256: source.origin for source in old.sources}
-        kept["sources"] = tuple(s.model_copy(update={"origin": origins.get(s.sha256, "")}) for s in new.sources)
+        kept["sources"] = tuple(s.model_copy(update={"origin": origins.get(s.sha256, s.origin)}) for s in new.sources)
     final = new.model_copy(update={**kept, "private": old.private or (new.private and not same), **about})
     if not same:
         return Imported(final, "Replaced")

@@ -74,6 +74,7 @@ class Task(Record):
     description: str = ""
     credit: str = ""
     poses_from: str = ""  # what the reference is, in a sentence
+    dataset: str = ""  # the name under which `import dataset` fetches its images
     rendered: bool = False
     day_night: bool = False
     private: bool = False

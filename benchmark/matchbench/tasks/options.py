@@ -47,6 +47,7 @@ class Options:
     check: bool = True
     sizing: Sizing = "longest"
     exif: bool | None = None
+    accept_terms: bool = False
     bayer: Bayer | None = None
     bounds: tuple[float, float] | None = None
 

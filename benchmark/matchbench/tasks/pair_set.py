@@ -16,7 +16,7 @@ from matchbench.geometry.kinds import KindName
 from matchbench.geometry.poses import inverse, is_rotation, rigid, rounded, turned
 from matchbench.tasks.axes import axes_matrix, in_our_axes
 from matchbench.tasks.containers import Container
-from matchbench.tasks.manifest import MAX_PAIRS, Bayer
+from matchbench.tasks.manifest import MAX_PAIRS, Bayer, SourceFile
 from matchbench.tasks.options import Options
 
 T = TypeVar("T")
@@ -73,6 +73,8 @@ class PairSet:
     probes: Sequence[Callable[[], list[FramePair]]] = ()
     axes: str | None = None  # in which the poses were read, where the source and not --axes decided it
     kind: KindName = "pose"
+    fetched: tuple[SourceFile, ...] = ()  # sources that were downloaded
+    check: bool = True
 
 
 def pose_from(values: Sequence[float], where: str) -> Floats:

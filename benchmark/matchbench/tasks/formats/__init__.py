@@ -25,6 +25,7 @@ _POSED = (*_RECORDING, *on_both_sides(*CAMERA_OPTIONS), "quaternion", "invert_po
 _TOPICS = (*on_both_sides("image_topic", "info_topic", "poses", "camera_frame"), "pose_topic")
 
 FORMATS = {
+    "dataset": Format("a name from `matchbench datasets`; --images names a local copy", ("images", "accept_terms")),
     "trajectory": Format(
         "a pose file, a folder of them or transforms.json, with --images and --calibration",
         (*_POSED, "images", "images1", "time_unit"),

@@ -1,0 +1,1 @@
+"""Public data sets: what they are, how they are fetched, and how their files become pairs."""
