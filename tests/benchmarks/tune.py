@@ -180,7 +180,9 @@ def equal(arguments):
         run = remembered(arguments.work / f"equal-{seed}.json", tuned)
         claims.append(run["ahead"])
         flattery.append((run["search"], run["difference"]))
-        print(f"Seed {seed}: {run['search']:+.1f} in the search, {run['difference']:+.1f} held out", "CLAIM" * claims[-1])
+        print(
+            f"Seed {seed}: {run['search']:+.1f} in the search, {run['difference']:+.1f} held out", "CLAIM" * claims[-1]
+        )
     search, held_out = (sum(each) / len(each) for each in zip(*flattery, strict=True))
     print(f"A gain was claimed in {sum(claims)} of {len(claims)} runs (the aim is at most one in ten).")
     print(f"The winner's mean lead was {search:+.1f} points on the search's pairs, and {held_out:+.1f} held out.")

@@ -1,6 +1,7 @@
 """Estimates what a candidate costs, with nothing else running. Only a finalist's own measurement is ever reported."""
 
 from collections import defaultdict
+from contextlib import closing
 from statistics import fmean, median
 
 import numpy as np
@@ -25,12 +26,13 @@ FIRST_LOOK_S, SETTLING_S = 0.015, 0.25
 KEPT_TIMINGS = 200
 TORCH_START_S = 2.0  # of each of a finalist's three processes
 STORING_S = 0.5
+OTHER_POSES_S = 0.025  # every installed estimator is timed too
 
 
 class Costing:
     def __init__(self, context: RunContext, limits: Limits, pictures: PictureCache) -> None:
         self._context, self._machine, self._limits, self._pictures = context, context.machines[0], limits, pictures
-        self._worker = WarmWorker(worker_environment(self._machine.device), context.sweep.timeout)
+        self._worker, self._fresh = self._new_worker(), set[Candidate]()
         tasks = context.tasks.values()
         # The pairs on which a finalist is measured. Only their times are looked at, so they may be held-out ones.
         self._pairs = [(task, task.resource_pairs[place]) for place in (1, 2, 0, 3) for task in tasks]
@@ -47,7 +49,8 @@ class Costing:
                 calls = self._worker.time(self._timing_job(candidate, matcher, settled))
                 self._calls[candidate.matching] = calls, settled
                 if len(self._calls) > KEPT_TIMINGS:
-                    del self._calls[next(iter(self._calls))]
+                    self._fresh.discard(oldest := next(iter(self._calls)))
+                    del self._calls[oldest]
             by_task: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
             for position in sorted({call.position for call in calls}):
                 own, (task, pair) = [call for call in calls if call.position == position], self._pairs[position]
@@ -56,6 +59,14 @@ class Costing:
                 by_task[task.name].append((median(c.ms for c in own), median(c.frame_ms for c in own), pose_ms))
         each = [_costs(np.array(pairs), self._resource_count // len(by_task)) for pairs in by_task.values()]
         return Costs(*(None if None in figures else max(figures) for figures in zip(*each, strict=True)))
+
+    def fresh_times(self, candidate: Candidate, matcher: ResolvedMatcher) -> Costs:
+        """A process that has matched larger images keeps their memory, which saves it up to a quarter of its time."""
+        if candidate.matching not in self._fresh:
+            self._fresh.add(candidate.matching)
+            with closing(self._new_worker()) as worker, machine_lock(True, self._context.reporter.note):
+                self._calls[candidate.matching] = worker.time(self._timing_job(candidate, matcher, True)), True
+        return self.times(candidate, matcher, settled=True)
 
     def figures(self, candidate: Candidate, matcher: ResolvedMatcher, protocol: ProtocolName) -> list[Figures]:
         """For each task, from fresh processes, since only those show memory. Raises WorkerFailure."""
@@ -79,7 +90,7 @@ class Costing:
         pairs, views = (sum(len(getattr(task, part)) for task in tasks) for part in ("pairs", "views"))
         calls = 0.25 * pairs + 0.4 * views if matcher.sparse else pairs  # features are extracted once
         return (
-            expected_seconds(sweep.protocol, len(tasks), call_s, energy, tail_pairs)
+            expected_seconds(sweep.protocol, len(tasks), call_s, energy, tail_pairs, OTHER_POSES_S + pose_ms / 1000)
             + calls * call_s
             + (pairs * pose_ms / 1000 + views * fmean(self._pictures.decoding_s or [0])) / sweep.parallel
             + 3 * TORCH_START_S * ("torch" in matcher.libraries)
@@ -89,6 +100,9 @@ class Costing:
     def close(self) -> None:
         """It starts its process again when it is next used."""
         self._worker.close()
+
+    def _new_worker(self) -> WarmWorker:
+        return WarmWorker(worker_environment(self._machine.device), self._context.sweep.timeout)
 
     def _timing_job(self, candidate: Candidate, matcher: ResolvedMatcher, settled: bool) -> TimingJob:
         pairs = self._pairs if settled else self._pairs[: self._resource_count]

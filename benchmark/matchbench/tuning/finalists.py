@@ -16,8 +16,9 @@ from matchbench.tuning.attempt import Attempt
 from matchbench.tuning.search import Search
 from matchbench.workers.failures import WorkerFailure
 
-FRONT_SHARE = 0.45  # of the budget, for a front's finalists with the reference row
-LEAST_GAIN = 0.3  # points, over an octave of time
+FRONT_SHARE = 0.35  # of the budget, for a front's finalists apart from the reference row
+LEAST_GAIN = 0.7  # points, over an octave of time
+AS_ACCURATE = 1.0  # points
 CLOSE_TO_A_LIMIT = 0.9
 OVERTIME = 1.15  # of the budget, to replace a finalist that missed a limit
 
@@ -36,7 +37,7 @@ class Finals:
         self._standings, self._reporter = search.standings, context.reporter
         self.rows: dict[Attempt, Row] = {}  # of those that were measured and ran
         self._measured: list[Attempt] = []
-        self._took_s, self._expected_s = 9.0, 10.0  # their ratio corrects the estimates, which are a little high
+        self._took_s = self._expected_s = 30.0  # their ratio corrects the estimates
 
     @property
     def fitting(self) -> list[Attempt]:
@@ -44,7 +45,8 @@ class Finals:
 
     def reserve_s(self) -> float:
         """What the finalists would take if the search ended now."""
-        chosen, leader = self._shortlist(FRONT_SHARE * self._budget_s), self._standings.leader
+        leader, reference = self._standings.leader, self._standings.reference
+        chosen = self._shortlist(FRONT_SHARE * self._budget_s + (self._seconds(reference, []) if reference else 0))
         may_miss = leader and not leader.stored and self._search.screening.excess(leader) > CLOSE_TO_A_LIMIT
         spare_s = self._seconds(leader, []) / 2 if leader and may_miss else 0
         return spare_s + sum(self._seconds(attempt, chosen[:index]) for index, attempt in enumerate(chosen))
@@ -97,6 +99,10 @@ class Finals:
         """Where it misses a limit, its family's estimates were as much too low, and the next keeps further off."""
         estimated, self.rows[attempt] = attempt.costs._asdict(), row
         attempt.costs, attempt.stored = Costs(*(row[cost] for cost in Costs._fields)), True
+        for other in self._search.attempts.values():
+            if other.candidate.matching == attempt.candidate.matching and other.settled and not other.stored:
+                total_ms = row["runtime_ms"] + (other.costs.pose_ms or 0)
+                other.costs = other.costs._replace(runtime_ms=row["runtime_ms"], total_ms=total_ms)
         if not (missed := self._limits.missed(row)):
             return
         attempt.state = "over a limit"
@@ -104,7 +110,8 @@ class Finals:
         factors = {cost: row[cost] / estimated[cost] for cost in missed if row[cost] and estimated[cost]}
         for other in self._search.attempts.values():
             if other.candidate.family == attempt.candidate.family and other.state == "complete" and not other.stored:
-                known = {cost: figure for cost in factors if (figure := getattr(other.costs, cost))}
+                alike = other.candidate.matching == attempt.candidate.matching  # it has the measured runtime already
+                known = {cost: figure for cost in factors if (figure := getattr(other.costs, cost)) and not alike}
                 other.costs = other.costs._replace(**{cost: figure * factors[cost] for cost, figure in known.items()})
                 if self._search.screening.excess(other) > CLOSE_TO_A_LIMIT:
                     other.state = "over a limit"
@@ -127,17 +134,22 @@ class Finals:
         horizon_ms = 4 * max((each.ms for each in (*standings.front, *self.fitting)), default=1)
         while True:
             held = [each for each in (*self.fitting, *chosen) if self._search.is_in_space(each)]
-            first = all(each.reference for each in held)
             costs = {each: self._seconds(each, chosen) for each in standings.front if each not in self._measured}
             before = _area(held, horizon_ms)
             gains = {each: _area([*held, each], horizon_ms) - before for each in costs if each not in chosen}
             worthy = [each for each, gain in gains.items() if gain > LEAST_GAIN and costs[each] < seconds]
-            if not worthy and first and gains and max(gains.values()) > 0:
-                return [*chosen, max(gains, key=lambda each: gains[each] / costs[each])]
-            if not worthy:
-                return chosen or standings.front[-1:] * (not self._measured)
-            chosen.append(max(worthy, key=lambda each: gains[each] / costs[each] ** 0.5))
+            if all(each.reference for each in held) and gains:  # the winner comes first
+                chosen.append(self._winner([each for each in gains if costs[each] < seconds] or [*gains][:1]))
+            elif worthy:
+                chosen.append(max(worthy, key=lambda each: gains[each] / costs[each] ** 0.5))
+            else:
+                return chosen
             seconds -= costs[chosen[-1]]
+
+    @staticmethod
+    def _winner(front: list[Attempt]) -> Attempt:
+        """The quickest that is about as accurate as any."""
+        return next(each for each in front if each.auc > front[-1].auc - AS_ACCURATE)
 
 
 def _area(attempts: list[Attempt], horizon_ms: float) -> float:

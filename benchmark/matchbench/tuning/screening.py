@@ -13,7 +13,8 @@ from matchbench.tuning.space import RESOLUTION, Candidate, Space
 from matchbench.workers.failures import WorkerFailure
 
 FIRST_LOOK_SLACK = 1.2  # by this factor a first look may be too high
-MARGIN = 1.04  # a fresh process is often a little slower
+MARGIN = 1.04  # for the scatter between two measurements
+NEAR_A_LIMIT = 0.75
 FINALIST_SHARE = 0.2  # of the budget, for the calls of one finalist
 FAILURES = 3  # after which an engine that has never worked is given up
 MEMORY = ("memory_gib", "total_memory_gib")
@@ -84,6 +85,8 @@ class Screening:
         try:
             if not self._is_like_too_large(attempt):
                 attempt.costs = self._costing.times(candidate, matcher, settled=True)
+            if not self._ends(attempt, 1 / MARGIN) and self.excess(attempt) > NEAR_A_LIMIT:
+                attempt.costs = self._costing.fresh_times(candidate, matcher)
             if not self._ends(attempt, 1 / MARGIN):
                 if "energy_j" in self._limits and matcher.gpu not in self._watts:
                     figures = self._costing.figures(candidate, matcher, "full")[0]

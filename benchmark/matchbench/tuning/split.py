@@ -11,8 +11,8 @@ from matchbench.errors import UserError
 from matchbench.tasks.manifest import Task
 
 MIN_SIDE = 10  # pairs
-LARGE_GROUP = 0.25  # of all pairs
-KEPT_BY_A_CUT = 0.7  # of a group's pairs
+LARGE_GROUP = 0.15  # of all pairs
+KEPT_BY_A_CUT = 0.6  # of a group's pairs
 
 Indices = NDArray[np.intp]
 

@@ -89,14 +89,16 @@ def procedure(protocol: ProtocolName, pairs: int) -> Procedure:
     )
 
 
-def expected_seconds(protocol: ProtocolName, tasks: int, call_s: float, energy: bool, tail_pairs: int = 0) -> float:
+def expected_seconds(
+    protocol: ProtocolName, tasks: int, call_s: float, energy: bool, tail_pairs: int = 0, pose_s: float = ESTIMATE_S
+) -> float:
     """For one configuration whose calls take `call_s`, apart from loading its network."""
     pairs = tasks * PAIRS_PER_TASK
     steps = procedure(protocol, pairs)
     start_s = PROCESS_START_S + steps.idle_s + steps.warmup_calls * call_s
     calls = 1.5 * pairs * steps.timed_calls + 1 + tail_pairs  # a frame is about half a call
     total_s = start_s + calls * call_s
-    total_s += PROCESS_START_S + (pairs * steps.timed_calls + tail_pairs) * ESTIMATE_S
+    total_s += PROCESS_START_S + (pairs * steps.timed_calls + tail_pairs) * pose_s
     if protocol == "full":
         total_s += start_s + pairs * call_s
     if energy and steps.energy_min_calls:
