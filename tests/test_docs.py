@@ -23,6 +23,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the documented
 # Stands for the installed command, and keeps each run short.
 SHIM = f"""#!/bin/sh
 if [ "$1" = run ]; then set -- "$@" --quick --resolutions 128 --device cpu; fi
+if [ "$1" = tune ]; then set -- "$@" --quick --resolutions 128 --device cpu --matchers sift --minutes 0.15; fi
 exec "{sys.executable}" -m matchbench "$@"
 """
 CAMERA_YAML = f"""image_width: {VIEW.width}
@@ -124,7 +125,8 @@ def test_the_demo_separates_matchers_and_resolutions(tmp_path):
     tasks = table(study, "accuracy").groupby("task")
     assert len(tasks) == 2 and (tasks.pairs.min() >= 30).all()
     assert (tasks.auc_10.max() > 50).all() and (tasks.auc_10.max() - tasks.auc_10.min() >= 25).all()
-    assert table(study, "resources").protocol.tolist() == ["quick"] * 16
+    rows = table(study, "configurations")
+    assert (rows.protocol == "quick").all() and (rows.reference & ~rows.tuned).sum() == 16 and rows.tuned.any()
     assert verify(study.with_name("site"))[1] == []
 
 
