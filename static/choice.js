@@ -29,18 +29,24 @@ const Choice = (() => {
     const value = (row, cost) => (cost === "energy_j" && watts && row.runtime_ms != null ? (row.runtime_ms * watts) / 1000 : row[cost]);
 
     const filters = readFilters(query, scope.problems);
-    const wanted = ranked.filter((row) => filters.every((passes) => passes(row)));
+    const wanted = filters.reduce((rows, passes) => rows.filter(passes), ranked);
     const runnable = wanted.filter((row) => row.status === "ok");
     const misses = (row, { cost, unit, most }) => !(inUnit(value(row, cost) ?? NaN, unit, most.unit) <= most.number);
     const missed = (row) => limits.filter((limit) => misses(row, limit));
-    const [fitting, excluded] = [[], []];
-    for (const row of runnable) (limits.some((limit) => misses(row, limit)) ? excluded : fitting).push(row);
+
+    // `unproven` and `disturbed` are left out without a sound figure against them: they lack it, or it is in doubt.
+    const [fitting, unproven, disturbed] = [[], [], []];
+    for (const row of runnable) {
+      let [lacks, exceeds] = [false, false];
+      for (const limit of limits) {
+        if (value(row, limit.cost) == null) lacks = true;
+        else exceeds ||= misses(row, limit);
+      }
+      if (!exceeds) (lacks ? unproven : fitting).push(row);
+      else if (row.disturbed && !lacks) disturbed.push(row);
+    }
     const best = new Set(fitting.filter((row) => row.auc > 0 && row.auc === fitting[0].auc));
     const bestReference = fitting.find((row) => row.reference && row.auc != null);
-
-    // Those that a limit leaves out without a sound figure against them: they lack it, or it was disturbed.
-    const unproven = excluded.filter((row) => limits.every((limit) => value(row, limit.cost) == null || !misses(row, limit)));
-    const disturbed = excluded.filter((row) => row.disturbed && missed(row).every(({ cost }) => value(row, cost) != null));
     return {
       scope, all, typed, limits, times, filtered: filters.length > 0 || scope.reference || scope.estimator != null, canEstimate, watts, value, missed,
       wanted, runnable, fitting, best, bestReference, unproven, disturbed,

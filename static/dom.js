@@ -5,6 +5,8 @@ const Dom = (() => {
   const $ = (selector, root = document) => root.querySelector(selector);
   const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
+  const nodes = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
   /** An element. Attributes and children that are null, undefined or false are left out. */
   function el(tag, attributes, ...children) {
     const element = document.createElement(tag);
@@ -12,11 +14,12 @@ const Dom = (() => {
       if (name.startsWith("on")) element[name] = value;
       else if (value != null && value !== false) element.setAttribute(name, value);
     }
-    return fill(element, children);
+    element.append(...nodes(children));
+    return element;
   }
 
   function fill(element, ...children) {
-    element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+    element.replaceChildren(...nodes(children));
     return element;
   }
 

@@ -29,7 +29,8 @@
 
   function drawControls({ scope, times }) {
     const several = choosesSeveral(scope);
-    for (const card of $$("[name=task]")) card.type = several ? "checkbox" : "radio";
+    const type = several ? "checkbox" : "radio";
+    for (const card of $$(`[name=task]:not([type=${type}])`)) card.type = type;
     $("#rank-by").hidden = scope.tasks.length < 2;
     pick(scope.problems, "sort", SORT_KEYS);
     pick(scope.problems, "time", Object.values(TIMES).map(({ cost }) => cost), null);

@@ -40,11 +40,11 @@ const Labels = (() => {
 
   /** A sentence on where accuracy was measured, if any of it comes from another platform. */
   function borrowedAccuracy(rows, platform) {
-    const scored = rows.filter((row) => row.auc != null).flatMap(partsOf);
-    const all = distinct(scored.map((row) => row.accuracy.platform));
-    const others = all.filter((name) => name !== platform.name);
+    const all = new Set();
+    for (const row of rows) if (row.auc != null) for (const part of partsOf(row)) all.add(part.accuracy.platform);
+    const others = [...all].filter((name) => name !== platform.name);
     if (!others.length) return "";
-    return `${all.length > others.length ? "Some accuracy" : "Accuracy"} was measured on ${listed(others)}, with the same settings and weights.`;
+    return `${all.size > others.length ? "Some accuracy" : "Accuracy"} was measured on ${listed(others)}, with the same settings and weights.`;
   }
 
   /** A sentence on how much of each chosen task the platform has measured, unless that is all of it. */

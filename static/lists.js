@@ -13,7 +13,10 @@ const Lists = (() => {
   /** A map from each key to its items, both in their order. */
   function grouped(items, key) {
     const groups = new Map();
-    for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
+    for (const item of items) {
+      const name = key(item);
+      groups.get(name)?.push(item) ?? groups.set(name, [item]);
+    }
     return groups;
   }
 

@@ -10,7 +10,7 @@ const Ranking = (() => {
   const { grouped } = Lists;
   const { downloadRows } = RankingCsv;
   const { isOn, state, update } = State;
-  const { isVariant, study } = Study;
+  const { isVariant } = Study;
   const { amount, cellAmount } = Units;
 
   const LISTED_AT_ONCE = 4;
@@ -113,12 +113,12 @@ const Ranking = (() => {
    */
   function lines(choice, rows) {
     const named = new Set([...choice.best, ...choice.cheapest.map(({ row }) => row)]);
-    const variants = choice.fitting.filter(isVariant);
-    const leaders = new Set(study.families.map((family) => variants.find((row) => row.family === family)));
-    const stands = (row) => !isVariant(row) || leaders.has(row) || named.has(row);
-    const others = grouped(rows.filter((row) => !stands(row)), (row) => row.family);
-    return rows.filter(stands).flatMap((row) => {
-      const folded = (leaders.has(row) && others.get(row.family)) || [];
+    const leaders = new Map();
+    for (const row of choice.fitting) if (isVariant(row) && !leaders.has(row.family)) leaders.set(row.family, row);
+    const leads = (row) => leaders.get(row.family) === row;
+    const groups = grouped(rows, (row) => (!isVariant(row) || leads(row) || named.has(row) ? "standing" : row.family));
+    return (groups.get("standing") ?? []).flatMap((row) => {
+      const folded = (leads(row) && groups.get(row.family)) || [];
       const open = folded.length > 0 && state.getAll("variants").includes(row.family.name);
       return [{ row, folded: folded.length, open }, ...(open ? folded.map((other) => ({ row: other, nested: true })) : [])];
     });
@@ -177,11 +177,12 @@ const Ranking = (() => {
   function leftOut(choice) {
     const lacking = (row) => `No figure for ${listed(choice.missed(row).map(({ name }) => name))}, on which you set a limit.`;
     const doubtful = (row) => `${listed(choice.missed(row).map(({ cost, unit }) => amount(choice.value(row, cost), unit)))}. ${row.warnings}`;
+    const failed = choice.wanted.filter((row) => row.status !== "ok");
     return [
       leftOutGroup(tag("Disturbed", "warning"), choice.disturbed, doubtful),
       Object.keys(STATES).map((status) => leftOutGroup(
         stateTag(status),
-        [...choice.wanted.filter((row) => row.status === status), ...(status === "not_measured" ? choice.unproven : [])],
+        [...failed.filter((row) => row.status === status), ...(status === "not_measured" ? choice.unproven : [])],
         (row) => (row.status === "ok" ? lacking(row) : row.reason),
       )),
       el("p", { class: "hint" }, borrowedAccuracy(choice.fitting, choice.scope.platform)),

@@ -13,7 +13,7 @@ const State = (() => {
   const SETTLE_MS = 300; // browsers limit how often a page may write its address
   const form = $("#controls");
   const state = new URLSearchParams();
-  let draw, settling;
+  let draw, settling, described;
   let editing = false; // the last step of history is that of a number being typed or a slider being dragged
 
   /** The option that the address names under `key`. If there is no such option, a sentence is added to `problems`. */
@@ -82,6 +82,9 @@ const State = (() => {
     }
     updateMenu(state);
     say($("#notice"), scope.problems.join(" "));
+    const about = JSON.stringify([scope.platform.name, ...scope.tasks.map(({ name }) => name)]);
+    if (about === described) return;
+    described = about;
     say($("#coverage"), partialCoverage(scope));
     fill($("#about-task"), scope.tasks.map((task) => [el("b", null, `${taskName(task)}.`), " ", aboutTask(task), " "]));
   }

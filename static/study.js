@@ -6,7 +6,7 @@ const Study = (() => {
   const { loaded } = Loader;
 
   const study = loaded.get("data/study.js");
-  const matchers = new Map(study.matchers.map((matcher) => [matcher.name, matcher]));
+  const matchers = new Map(study.matchers.map((matcher) => [matcher.name, { ...matcher, variant: matcher.name !== matcher.family }]));
   const families = new Map(study.families.map((family) => [family.name, family]));
   const COSTS = {
     runtime_ms: { name: "runtime", title: "Runtime", unit: "ms", covers: "matching only" },
@@ -68,7 +68,7 @@ const Study = (() => {
   }
 
   const cannotRun = (row) => row.status !== "ok" && row.status !== "not_measured";
-  const isVariant = (row) => row.matcher.name !== row.family.name;
+  const isVariant = (row) => row.matcher.variant;
 
   /** The rows of single tasks that a row stands for. */
   const partsOf = (row) => row.parts ?? [row];
