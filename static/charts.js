@@ -8,10 +8,9 @@ const Charts = (() => {
   const { ascending, distinct, least } = Lists;
   const { byFamily, frameTraces, legend, legendTraces, trace } = Marks;
   const { costAxis, plain, plot, themed } = Plot;
-  const { COSTS, poseError, study } = Study;
+  const { COSTS, poseError, precisionRank, study } = Study;
   const { amount } = Units;
 
-  const PRECISION_ORDER = ["fp32", "native", "mp", "fp16", "bf16", "int8"];
   const CROWD = 40; // marks in one chart, beyond which they are smaller
   const LABEL = { size: 11, letter: 5.8, line: 14, gap: 14, lifts: [0, 7, -7, 14] }; // px
   const MARK_RADIUS = 6;
@@ -102,9 +101,8 @@ const Charts = (() => {
 
   /** Of one family's rows, for each resolution the most accurate at the fullest precision that it has. */
   function fullestPrecision(own) {
-    const rank = (row) => (PRECISION_ORDER.includes(row.precision) ? PRECISION_ORDER.indexOf(row.precision) : PRECISION_ORDER.length);
     const ranked = own.toSorted((a, b) => b.auc - a.auc);
-    return distinct(own.map((row) => row.resolution)).sort(ascending).map((resolution) => least(ranked.filter((row) => row.resolution === resolution), rank));
+    return distinct(own.map((row) => row.resolution)).sort(ascending).map((resolution) => least(ranked.filter((row) => row.resolution === resolution), precisionRank));
   }
 
   function plotResolution(scored, scope) {

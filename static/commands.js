@@ -12,6 +12,7 @@ const Commands = (() => {
   const shellWord = (word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const code = (text) => el("code", null, text);
   const given = (options) => Object.entries(options).filter(([, value]) => value);
+  const flags = (options) => given(options).map(([key, value]) => `--${key} ${shellWord(String(value))}`);
 
   /** The row's precision and estimator, unless they go without saying. */
   const choices = ({ precision, estimator }) => [precision !== "native" && precision, estimator !== study.reference_estimator && estimator];
@@ -20,8 +21,7 @@ const Commands = (() => {
     const [precisions, estimator] = choices(row);
     const run = (task) => {
       const options = { tasks: task.name, matchers: row.matcher.spec, resolutions: row.resolution, precisions, estimator, device: platform.device };
-      const words = given(options).map(([key, value]) => `--${key} ${shellWord(String(value))}`);
-      return ["matchbench run", task.rendered ? DEMO_STUDY : "study", ...words, ...(row.quick ? ["--quick"] : [])].join(" ");
+      return ["matchbench run", task.rendered ? DEMO_STUDY : "study", ...flags(options), ...(row.quick ? ["--quick"] : [])].join(" ");
     };
     return [...(tasks.some((task) => task.rendered) ? ["matchbench demo"] : []), ...tasks.map(run)].join("\n");
   }
@@ -39,6 +39,12 @@ const Commands = (() => {
     ].join("\n");
   }
 
+  /** Null for a matcher that cannot be deployed. */
+  function deployCommand({ matcher, family, resolution, precision, estimator }) {
+    const options = { resolution, precision: precision !== "native" && precision, estimator };
+    return family.deploys ? ["matchbench deploy", shellWord(matcher.spec), ...flags(options), "-o deployed"].join(" ") : null;
+  }
+
   /** What the commands need, as the items of a list. */
   function prerequisites({ matcher, estimator }, { tasks, platform }) {
     const extras = distinct([...matcher.extras, estimator.startsWith("poselib") ? "poselib" : null]);
@@ -53,5 +59,5 @@ const Commands = (() => {
     ].filter(Boolean).map((item) => el("li", null, item));
   }
 
-  return { commands, prerequisites, program };
+  return { commands, deployCommand, prerequisites, program };
 })();

@@ -2,7 +2,7 @@
 "use strict";
 
 const Details = (() => {
-  const { commands, prerequisites, program } = Commands;
+  const { commands, deployCommand, prerequisites, program } = Commands;
   const { $, el, fill, small } = Dom;
   const { listed, percent, plural, whole } = Format;
   const { aucName, dot, estimatorName, fullName, scopeName, taskName, taskNames } = Labels;
@@ -82,6 +82,16 @@ const Details = (() => {
     return [block, el("div", { class: "buttons" }, el("button", { type: "button", onclick: copy }, label), beside)];
   }
 
+  function deployment(row) {
+    const command = deployCommand(row);
+    const exported = !row.matcher.backend && row.precision !== "native";
+    return command && [
+      el("h3", null, "To run it without torch or matchbench"),
+      copyable("deploy", command, "Copy deploy command"),
+      exported && el("p", { class: "hint" }, "This exports the network to ONNX. The figures above are torch's, so measure the export too."),
+    ];
+  }
+
   function showDetails(row, scope) {
     if (!ready(scope.tasks.map((task) => moreFile({ ...scope, task })), () => showDetails(row, scope))) return;
     const dialog = $("#details");
@@ -100,6 +110,7 @@ const Details = (() => {
       copyable("commands", commands(row, scope), "Copy command", matchesLink(row, scope)),
       el("h3", null, "To use it in your program"),
       copyable("program", program(row, scope), "Copy code"),
+      deployment(row),
     ));
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
     dialog.showModal();

@@ -2,16 +2,18 @@
 "use strict";
 
 const Labels = (() => {
-  const { el, small } = Dom;
+  const { el, small, tag } = Dom;
   const { listed, plural, sentence } = Format;
   const { distinct } = Lists;
   const { COSTS, cannotRun, partsOf, study, viewOf } = Study;
 
   const STATES = { oom: "Out of memory", unsupported: "Unsupported", failed: "Failed", not_measured: "Not measured" };
+  const BACKENDS = { onnxruntime: "ONNX Runtime", openvino: "OpenVINO", tensorrt: "TensorRT" };
   const PALETTE_SIZE = 12;
 
   const colourClass = (matcher) => `colour-${matcher.colour % PALETTE_SIZE}`;
   const dot = (matcher) => el("span", { class: `dot ${colourClass(matcher)}` });
+  const backendName = (backend) => BACKENDS[backend] ?? backend ?? "torch";
   const estimatorName = (label) => study.estimator_titles[label];
   const sizing = (row) => `${row.resolution}\u00a0px${row.precision === "native" ? "" : `, ${row.precision}`}`;
   const withEstimator = (row) => (row.estimator === study.reference_estimator ? "" : ` with ${estimatorName(row.estimator)}`);
@@ -22,6 +24,7 @@ const Labels = (() => {
   const aucName = ({ tasks, rankBy }) => (tasks.length > 1 ? `${rankBy} AUC` : "AUC");
   const stateTag = (status) => el("span", { class: `state state-${status}` }, STATES[status]);
   const warningTag = (warnings, label = "Warning") => (warnings ? [" ", el("span", { class: "tag warning", title: warnings }, label)] : null);
+  const measurementTags = (row) => [row.quick && [" ", tag("Quick")], warningTag(row.warnings, row.disturbed ? "Disturbed" : "Warning")];
   const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)], warningTag(row.accuracy.warnings)];
   const nameWithState = (row) => fullName(row) + (cannotRun(row) ? ` (${STATES[row.status].toLowerCase()})` : "");
   const scopeName = (scope) => (scope === "gpu" ? "GPU memory" : scope === "host" ? "main memory" : scope);
@@ -69,7 +72,7 @@ const Labels = (() => {
   }
 
   return {
-    STATES, aboutTask, aucName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, markedName, nameWithState,
-    partialCoverage, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames, warningTag, whyUnmeasured,
+    STATES, aboutTask, aucName, backendName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, markedName,
+    measurementTags, nameWithState, partialCoverage, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames, whyUnmeasured,
   };
 })();

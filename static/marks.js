@@ -3,7 +3,7 @@
 
 const Marks = (() => {
   const { el } = Dom;
-  const { colourClass } = Labels;
+  const { backendName, colourClass } = Labels;
   const { distinct } = Lists;
   const { plain, themed } = Plot;
   const { study } = Study;
@@ -59,7 +59,7 @@ const Marks = (() => {
     return [
       ...byFamily(rows).map(([family]) => ({ label: family.title, colour: colourClass(family), shape: shape(family), ...FULL })),
       ...(precisions.some((precision) => precision in FILLINGS) ? fillings.filter(({ label }) => label) : []),
-      ...backends.map((backend) => ({ label: `framed: ${backend}`, colour: "colour-9", shape: frame(backend), ...FILLINGS.fp16 })),
+      ...backends.map((backend) => ({ label: `framed: ${backendName(backend)}`, colour: "colour-9", shape: frame(backend), ...FILLINGS.fp16 })),
     ];
   }
 

@@ -5,7 +5,7 @@ const Ranking = (() => {
   const { showDetails } = Details;
   const { $, $$, el, fill, small, tag } = Dom;
   const { listed, percent, plural } = Format;
-  const { STATES, borrowedAccuracy, colourClass, dot, fullName, rowName, scopesOf, stateTag, warningTag } = Labels;
+  const { STATES, borrowedAccuracy, colourClass, dot, fullName, measurementTags, rowName, scopesOf, stateTag } = Labels;
   const { LIMITS } = Limits;
   const { grouped } = Lists;
   const { downloadRows } = RankingCsv;
@@ -70,8 +70,7 @@ const Ranking = (() => {
         el("button", { type: "button", class: "link" }, rowName(row)), " ",
         el("span", { class: "standing" }),
         columns.length > 0 && row.resources.status !== "ok" && [" ", el("span", { class: "state state-not_measured" }, "Cost not measured")],
-        row.quick && [" ", tag("Quick")],
-        warningTag(row.warnings, row.disturbed ? "Disturbed" : "Warning"),
+        measurementTags(row),
         isVariant(row) && el("button", { type: "button", class: "link variants", onclick: (event) => toggleVariants(event, row.family) })),
       el("td", null, gauge(row)),
       !row.parts && el("td", { class: "n minor" }, row.success == null ? "–" : Math.round(row.success)),

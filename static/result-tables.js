@@ -2,9 +2,8 @@
 "use strict";
 
 const ResultTables = (() => {
-  const { beats } = Comparisons;
   const { el, numberCell, small, table, tag } = Dom;
-  const { listed, percent, signed } = Format;
+  const { listed, percent } = Format;
   const { dot, markedName, rowName, scopesOf, stateTag } = Labels;
   const { distinct, least } = Lists;
   const { COSTS, byAccuracy, cannotRun, configurations, isVariant, study } = Study;
@@ -42,31 +41,6 @@ const ResultTables = (() => {
     ];
   }
 
-  function halfPrecisionTable(all, { platform, angle }) {
-    const rescue = (row, full) => el("td", { colspan: Object.keys(COSTS).length, class: "n wraps" }, "FP32: ", stateTag(full.status), row.resources.status === "ok" && ` ${row.precision} runs`);
-    const cells = (row, full) => {
-      if (row.status !== "ok") return el("td", { colspan: 1 + Object.keys(COSTS).length, class: "n" }, stateTag(row.status));
-      const scored = row.auc != null && full.auc != null;
-      const sure = scored && (beats(row, full) || beats(full, row));
-      // Figures of unlike scope, or from unlike protocols, make no ratio.
-      const alike = (cost) => row.quick === full.quick && row.resources[COSTS[cost].scope] === full.resources[COSTS[cost].scope];
-      const change = (cost) => (row[cost] && full[cost] && alike(cost) ? `${signed(100 * (row[cost] / full[cost] - 1), 0)}%` : "–");
-      return [
-        numberCell(scored ? [signed(row.auc - full.auc, 1), " ", sure && tag("Clear")] : "–"),
-        cannotRun(full) ? rescue(row, full) : Object.keys(COSTS).map((cost) => numberCell(change(cost))),
-      ];
-    };
-    const rows = all.filter((row) => ["mp", "fp16", "bf16"].includes(row.precision) && (row.resources.status || row.accuracy.platform === platform.name)).flatMap((row) => {
-      const full = all.find((other) => other.matcher === row.matcher && other.resolution === row.resolution && other.precision === "fp32");
-      return full ? el("tr", null, rowHeading(rowName(row)), cells(row, full)) : [];
-    });
-    if (!rows.length) return explains("No matcher was measured both in FP32 and in half precision for this task and platform.");
-    return [
-      explains("The change from the same matcher and resolution in FP32. A change of AUC is within the noise unless it is marked as clear."),
-      table("Half precision against FP32", ["Configuration", `AUC at ${angle}°`, ...Object.values(COSTS).map(({ title }) => title)], rows),
-    ];
-  }
-
   function platformsTable(scope, cost) {
     if (study.platforms.length < 2) return explains(`This study has one platform, ${scope.platform.name}. Merge in a study from another machine to compare them here.`);
     const { name, title, unit } = COSTS[cost];
@@ -83,5 +57,5 @@ const ResultTables = (() => {
     ];
   }
 
-  return { anglesTable, halfPrecisionTable, overviewTable, platformsTable };
+  return { anglesTable, overviewTable, platformsTable };
 })();

@@ -2,6 +2,7 @@
 "use strict";
 
 {
+  const { backendResolutions, backendTable } = BackendTable;
   const { plotCost, plotRecall, plotResolution } = Charts;
   const { errorsFile } = Comparisons;
   const { $, $$, el, fill, say } = Dom;
@@ -10,7 +11,7 @@
   const { ascending, distinct } = Lists;
   const { load } = Loader;
   const { legend } = Marks;
-  const { anglesTable, halfPrecisionTable, overviewTable, platformsTable } = ResultTables;
+  const { anglesTable, overviewTable, platformsTable } = ResultTables;
   const { hasData, pick, readScope, showState, start } = State;
   const { COSTS, byAccuracy, cannotRun, configurations, mainFiles, moreFile, study } = Study;
 
@@ -47,7 +48,10 @@
     const curves = pick(scope.problems, "curves", resolutions, null);
     const compare = pick(scope.problems, "compare", Object.keys(COSTS));
     fill($("[name=curves]"), el("option", { value: "" }, "Best resolution"), resolutions.map((value) => el("option", { value }, `${value} px`)));
-    showState(scope, { curves: curves ?? "", compare });
+    const [sizes, usual] = backendResolutions(all, scope);
+    const backends = pick(scope.problems, "backends", sizes, usual ?? null);
+    fill($("[name=backends]"), sizes.map((value) => el("option", { value }, `${value} px`))).hidden = !sizes.length;
+    showState(scope, { curves: curves ?? "", compare, backends });
 
     fill($("#costs .legend"), legend(scored.filter((row) => row.resources.status === "ok")));
     for (const note of $$(".not-drawn")) say(note, notDrawn(all, scope));
@@ -58,7 +62,7 @@
     $("#unmeasured").textContent = unmeasuredCosts(all, scope);
     fill($("#overview"), overviewTable(scope));
     fill($("#angles"), anglesTable(scope));
-    fill($("#half"), halfPrecisionTable(all, scope));
+    fill($("#backends"), backendTable(all.filter((row) => row.resolution === backends), scope));
     fill($("#side-by-side"), platformsTable(scope, compare));
     const pairs = await load(scope.task.file);
     if (turn === resultsDrawn) plotRecall(scored, pairs, curves, scope);

@@ -14,6 +14,7 @@ const Study = (() => {
     memory_gib: { name: "memory", title: "Memory", unit: "GiB", scope: "memory_scope", reason: "memory_reason" },
     energy_j: { name: "energy", title: "Energy", unit: "J", scope: "energy_scope", reason: "energy_reason" },
   };
+  const PRECISIONS = ["fp32", "native", "mp", "fp16", "bf16", "int8"]; // the fullest first
   const joinedRows = new Map();
 
   const viewOf = ({ task, platform }) => study.views.find((view) => view.task === task.name && view.platform === platform.name);
@@ -69,6 +70,7 @@ const Study = (() => {
 
   const cannotRun = (row) => row.status !== "ok" && row.status !== "not_measured";
   const isVariant = (row) => row.matcher.variant;
+  const precisionRank = ({ precision }) => (PRECISIONS.includes(precision) ? PRECISIONS.indexOf(precision) : PRECISIONS.length);
 
   /** The rows of single tasks that a row stands for. */
   const partsOf = (row) => row.parts ?? [row];
@@ -82,5 +84,5 @@ const Study = (() => {
   /** A pair's pose error from a task's pair results, in which a pair without a pose has null errors. */
   const poseError = (results, pair) => Math.max(results.rotation[pair] ?? Infinity, results.translation[pair] ?? Infinity);
 
-  return { COSTS, byAccuracy, cannotRun, configurations, families, isVariant, mainFiles, moreFile, partsOf, poseError, study, viewOf };
+  return { COSTS, byAccuracy, cannotRun, configurations, families, isVariant, mainFiles, moreFile, partsOf, poseError, precisionRank, study, viewOf };
 })();

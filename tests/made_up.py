@@ -207,6 +207,32 @@ def varied(root):
     return make.study.root
 
 
+def back_ends(root):
+    """Two families in several back ends and precisions. INT8 loses accuracy, and only the GPU has a power sensor."""
+    make = Maker(root)
+    task, gpu, cpu = make.task("t", pairs=40, size=(48, 36)), make.platform("gpu", "cuda"), make.platform("cpu")
+    xfeat, mine = make.matcher("xfeat", ("fp32", "bf16")), make.matcher("mine", ("fp32", "fp16"), builtin=False)
+    few, openvino = make.variant(xfeat, features=512), make.variant(xfeat, backend="openvino")
+    exported = [
+        (openvino, "fp32"),
+        (openvino, "int8"),
+        (make.variant(xfeat, backend="openvino", features=64), "fp32"),
+        (make.variant(xfeat, backend="tensorrt"), "fp16"),
+        (make.variant(xfeat, backend="onnxruntime", features=512), "fp32"),
+    ]
+    for resolution in (256, 512):
+        base = make.errors(task, 1.5)
+        for matcher, precision in [(few, "fp32"), *((m, p) for m in (xfeat, mine) for p in m.precisions), *exported]:
+            slot, backend = (matcher, resolution, precision), matcher.settings.get("backend")
+            errors = base * make.random.lognormal(0, 0.1, 40) * (2 if precision == "int8" else 1)
+            make.scores(task, *slot, gpu, errors=errors, keep="none")
+            for platform in (gpu, cpu):
+                status = "unsupported" if (backend, platform) == ("tensorrt", cpu) else "ok"
+                costs = make.costs(cpu if backend == "openvino" else platform, 1 if backend else 3, resolution)
+                make.resources(task, *slot, platform, status=status, poses=["opencv"], **costs)
+    return make.study.root
+
+
 def awkward(root):
     """A small study with ties, zeros, every state, missing figures, a private task and hostile names."""
     make = Maker(root)

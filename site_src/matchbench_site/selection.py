@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from matchbench.files import digest
 from matchbench.geometry.estimators import Estimator
 from matchbench.geometry.metrics import ANGLES
 from matchbench.records.matcher import MatcherInfo
@@ -19,6 +20,7 @@ from matchbench_site.views import views
 
 # The extra that installs a matcher, by the first of these that is among its libraries.
 EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
+DEPLOYABLE = {"orb", "sift", "xfeat", "xfeat-lighterglue", "aliked", "aliked-lightglue", "disk", "disk-lightglue"}
 ESTIMATOR_TITLES = {"opencv": "OpenCV", "usac": "USAC", "magsac": "MAGSAC", "poselib": "PoseLib"}
 
 
@@ -32,9 +34,8 @@ def selection_data(
         )
     colours = matcher_colours(results)
     matchers = [results.matchers[name] for name in colours]
-    families = {
-        m.family: {"name": m.family, "title": _family_title(m), "colour": colours[m.name]} for m in matchers[::-1]
-    }
+    families = {m.family: _family(m) | {"colour": colours[m.name]} for m in matchers[::-1]}
+    in_torch = {_settings_key(m): m.name for m in matchers if not _backend(m)}
     return {
         "angles": ANGLES,
         "close_points": CLOSE_POINTS,
@@ -50,6 +51,7 @@ def selection_data(
         "matchers": [
             m.model_dump(include={"name", "title", "spec", "builtin", "licence", "commercial"})
             | {"family": m.family, "colour": colours[m.name], "backend": _backend(m), "extras": sorted(extras[m.name])}
+            | ({"in_torch": in_torch.get(_settings_key(m))} if _backend(m) else {})
             for m in matchers
         ],
         "estimators": estimator_labels(results),
@@ -82,8 +84,17 @@ def hardware_line(platform: Platform) -> str:
     return ", ".join(part for part in (chip, parts.get("Power mode")) if part)
 
 
-def _family_title(matcher: MatcherInfo) -> str:
-    return matcher.title.partition("[")[0].strip() if matcher.variant_of else matcher.title
+def _family(matcher: MatcherInfo) -> dict[str, Any]:
+    return {
+        "name": matcher.family,
+        "title": matcher.title.partition("[")[0].strip() if matcher.variant_of else matcher.title,
+        "deploys": matcher.builtin and matcher.family in DEPLOYABLE,
+    }
+
+
+def _settings_key(matcher: MatcherInfo) -> str:
+    """Equal for variants that differ only in their back end."""
+    return digest(matcher.family, {key: value for key, value in matcher.settings.items() if key != "backend"})
 
 
 def _backend(matcher: MatcherInfo) -> str | None:

@@ -153,7 +153,7 @@ def test_charts_draw_a_family_in_one_trace_and_frame_its_other_back_ends(visit, 
     assert sorted(traces["b"]["x"]) == sorted(table[table.family == "b"].total_ms)
     assert sorted(traces["openvino"]["x"]) == sorted(table[table.matcher.str.contains("openvino")].total_ms)
     assert len(set(traces["b"]["marker"]["opacity"])) == 2
-    assert "int8" in text(page, "#costs .legend") and "openvino" in text(page, "#costs .legend")
+    assert "int8" in text(page, "#costs .legend") and "OpenVINO" in text(page, "#costs .legend")
 
 
 def test_figures_that_fail_to_load_leave_no_old_answer_in_view(visit, varied, tmp_path, monkeypatch):

@@ -114,10 +114,6 @@ def test_charts_show_the_figures_and_only_they_load_plotly(visit, site):
     unbeaten = [(ms, auc) for ms, auc in truth if not any(m < ms and a >= auc for m, a in truth)]
     assert list(zip(*front, strict=True)) == unbeaten
     assert "cover different things" in page.inner_text("#side-by-side")
-    by_name = rows.query("task == '../x' and matcher == 'net' and resolution == 512").set_index("precision")
-    change = 100 * (by_name.runtime_ms["fp16"] / by_name.runtime_ms["fp32"] - 1)
-    cells = page.locator("#half tr", has_text="512 px, fp16").locator("td").all_inner_texts()
-    assert cells[1] == f"{change:+.0f}%".replace("-", "−")
 
 
 @pytest.mark.parametrize("only", ["accuracy", "resources"])

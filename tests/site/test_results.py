@@ -27,7 +27,8 @@ def test_what_cannot_run_is_marked_everywhere(visit):
     page = visit("results", BOARD)
     rows = [text(row) for row in page.locator("#angles tbody tr").all()]
     assert "net 512 px, fp32 Out of memory" in rows[-3] and "fp32" not in rows[0]
-    assert "FP32: Out of memory fp16 runs" in text(page.locator("#half tr", has_text="512 px, fp16"))
+    assert "Out of memory" in text(page.locator("#backends [data-row='net/512/fp32']"))
+    assert " ms" in text(page.locator("#backends [data-row='net/512/fp16']"))
     assert "net at 512 px, fp32 (out of memory)" in text(page.locator("#curves"))
     hovers = (
         drawn(page).locator(".chart").evaluate_all("all => all.flatMap((c) => c.data.flatMap((t) => t.text ?? []))")
