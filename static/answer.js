@@ -6,12 +6,12 @@ const Answer = (() => {
   const { interval } = Comparisons;
   const { matchesLink, showDetails } = Details;
   const { el, small, tile } = Dom;
-  const { listed, percent, plural, sentence, signed } = Format;
-  const { aucName, borrowedAccuracy, estimatorName, fullName, scopeName, taskName, taskNames } = Labels;
+  const { capitalised, listed, percent, plural, signed } = Format;
+  const { aucName, borrowedAccuracy, estimatorName, fullName, scopeName, taskName, taskNames, threshold } = Labels;
   const { NO_FILTERS, TIMES, typedChange } = Limits;
   const { least } = Lists;
   const { update } = State;
-  const { COSTS, partsOf, study } = Study;
+  const { COSTS, configurations, goalOf, partsOf, study } = Study;
   const { amount, quantity } = Units;
 
   const strong = (...content) => el("strong", null, content);
@@ -47,11 +47,12 @@ const Answer = (() => {
         costs.length ? `, and takes ${listed(costs)} on ${platformName(scope.platform)}.` : `. Its cost on ${scope.platform.name} is not measured.`,
       ),
       answerTiles(choice, top),
+      heldOut(choice, top),
       gainOverReference(choice),
       costs.length ? alternatives(choice) : bestWithCosts(choice),
       footnote(choice, top),
     ];
-    return { line: `Best: ${fullName(top)}, ${aucName(scope)} ${percent(top.auc)}`, parts };
+    return { line: `Best: ${fullName(top)}, ${aucName(scope)} ${percent(top.auc)}${top.held_out ? ` (tuned, ${percent(top.held_out.auc)} held out)` : ""}`, parts };
   }
 
   /** The time, every figure on which there is a limit, and a figure of memory in any case. */
@@ -73,18 +74,17 @@ const Answer = (() => {
   }
 
   function answerTiles(choice, row) {
-    const { angle } = choice.scope;
+    const angle = threshold(choice.scope);
     const energy = choice.value(row, "energy_j");
     const score = [percent(row.auc), el("span", { class: "out-of" }, " of 100")];
     const aucs = partsOf(row).map(({ auc }) => auc);
     const spread = `${percent(Math.min(...aucs))} to ${percent(Math.max(...aucs))} by task`;
     return el("dl", { class: "tiles" },
-      row.auc != null && row.parts && tile(`Accuracy, ${aucName(choice.scope)} at ${angle}°`, score, spread),
-      row.auc != null && !row.parts && [
-        tile(`Accuracy, AUC at ${angle}°`, score, `95% interval ${Math.round(row.low)} to ${Math.round(row.high)}`),
-        tile("Success", `${Math.round(row.success)}%`, `of pairs within ${angle}°`),
-      ],
-      row.runtime_ms != null && timeTile(row, knownTime(choice, row)),
+      row.auc != null && row.parts && tile(`Accuracy, ${aucName(choice.scope)} at ${angle}`, score, spread),
+      row.auc != null && !row.parts && tile(`Accuracy, AUC at ${angle}`, score, `95% interval ${Math.round(row.low)} to ${Math.round(row.high)}`),
+      row.held_out && tile("AUC, held out", percent(row.held_out.auc), "on pairs that tuning never saw"),
+      row.auc != null && !row.parts && !row.held_out && tile("Success", `${Math.round(row.success)}%`, `of pairs within ${angle}`),
+      row.runtime_ms != null && timeTile(row, knownTime(choice, row), goalOf(choice.scope)),
       row.memory_gib != null && tile("Memory", amount(row.memory_gib, "GiB"), `peak ${scopeName(row.resources.memory_scope)}`),
       row.total_memory_gib != null && tile("Total memory", amount(row.total_memory_gib, "GiB"), "CPU and GPU together"),
       energy != null && (choice.watts
@@ -93,15 +93,28 @@ const Answer = (() => {
     );
   }
 
-  function timeTile(row, { cost, name }) {
-    const pose = amount(row.pose_ms, "ms");
+  function timeTile(row, { cost, name }, goal) {
+    const [step, ms] = [goal === "pose" ? "pose" : "estimator", amount(row.pose_ms, "ms")];
     const notes = {
-      total_ms: row.parts ? "on the slowest task" : `matching\u00a0${amount(row.runtime_ms, "ms")}, pose\u00a0${pose}`,
-      runtime_ms: row.pose_ms == null ? "the pose was not timed" : `+ ${pose} for the pose`,
-      frame_ms: "to a pose",
-      p95_ms: "of the time to a pose",
+      total_ms: row.parts ? "on the slowest task" : `matching\u00a0${amount(row.runtime_ms, "ms")}, ${step}\u00a0${ms}`,
+      runtime_ms: row.pose_ms == null ? `the ${step} was not timed` : `+ ${ms} for the ${step}`,
+      frame_ms: `to a ${goal}`,
+      p95_ms: `of the time to a ${goal}`,
     };
-    return tile(sentence(name).slice(0, -1), amount(row[cost], "ms"), notes[cost]);
+    return tile(capitalised(name), amount(row[cost], "ms"), notes[cost]);
+  }
+
+  /** A search flatters its winner, so only the held-out pairs can show that it is ahead. */
+  function heldOut({ scope }, row) {
+    if (!row.held_out) return null;
+    const { auc, pairs, shares_images, reference, difference, low, high } = row.held_out;
+    const tunedOn = row.parts ? taskNames(row.parts.filter((part) => part.held_out).map(({ task }) => task)) : "this task";
+    const which = row.parts ? "the pairs held out there" : `the ${plural(pairs, "pair")} held out${shares_images ? ", which share images with the others," : ""}`;
+    const rival = difference != null && configurations({ ...scope, estimator: study.reference_estimator }).find(({ id }) => id === reference.join("/"));
+    const gap = rival && `${signed(difference, 1)} points, 95% interval ${signed(low, 1)} to ${signed(high, 1)}`;
+    return el("p", { class: "aside", id: "held-out" },
+      `It was tuned on ${tunedOn}, which flatters it. On ${which} its ${aucName(scope)} is ${percent(auc)}`,
+      rival && [`, which is ${low > 0 ? "ahead of" : "not shown to be better than"} the reference row within the search's limits, `, strong(fullName(rival)), ` (${gap})`], ".");
   }
 
   function gainOverReference(choice) {
@@ -110,7 +123,7 @@ const Answer = (() => {
     if (!row) return choice.all.some(({ reference }) => reference) && aside("Under the reference protocol, nothing with a measured accuracy fits.");
     const time = timeInWords(row, knownTime(choice, row));
     return el("p", { class: "aside", id: "gain" },
-      `It gains ${percent(top.auc - row.auc)} points`, choice.compared && ` (${intervalInWords(top, row)})`,
+      `It gains ${percent(top.auc - row.auc)} points`, top.held_out ? " on all pairs" : choice.compared && ` (${intervalInWords(top, row)})`,
       " over the best that fits under the reference protocol, ", strong(fullName(row)), `: ${aucName(scope)} ${percent(row.auc)}${time ? `, ${time}` : ""}.`);
   }
 
@@ -129,7 +142,8 @@ const Answer = (() => {
       if (named.includes(row)) return [];
       named.push(row);
       const difference = `${signed(row.auc - top.auc, 1)} points, ${intervalInWords(row, top)}`;
-      return [`${words[cost]} ${among} is `, strong(fullName(row)), `: ${amount(row[cost], COSTS[cost]?.unit ?? time.unit)} for AUC ${percent(row.auc)} (${difference}). `];
+      const tuned = row.held_out ? `; tuned here, with ${percent(row.held_out.auc)} on held-out pairs` : "";
+      return [`${words[cost]} ${among} is `, strong(fullName(row)), `: ${amount(row[cost], COSTS[cost]?.unit ?? time.unit)} for AUC ${percent(row.auc)} (${difference}${tuned}). `];
     });
     const others = contenders.size === 2 ? "1 other is" : `${contenders.size - 1} others are`;
     return aside(`${others} within ${study.close_points} points and not shown to be worse. `, cheapest);
@@ -139,7 +153,7 @@ const Answer = (() => {
     const scored = rest.filter((row) => row.auc != null);
     const others = `that fits${scored.length < rest.length ? " and has its accuracy measured" : ""}`;
     if (!scored.length) return null;
-    if (scored.every(choice.shownWorse)) return aside(`The best is clearly ahead of every other ${others}.`);
+    if (scored.every(choice.shownWorse) && !choice.fitting[0].held_out) return aside(`The best is clearly ahead of every other ${others}.`);
     if (choice.fitting[0].auc - scored[0].auc > study.close_points) return aside(`No other ${others} is within ${study.close_points} points of the best.`);
     return aside(`Those within ${study.close_points} points of the best are shown to be worse, or have an AUC under ${study.working_auc}.`);
   }
@@ -201,15 +215,15 @@ const Answer = (() => {
       `Nothing ${anywhere || choice.scope.reference || choice.scope.estimator ? "that fits" : "measured"} really works on ${theseTasks(choice.scope)}.`,
       aside(top.parts
         ? `The best, ${fullName(top)}, has a ${aucName(choice.scope)} of ${percent(top.auc)} out of 100. Its hardest task is ${taskName(least(top.parts, ({ auc }) => auc).task)}.`
-        : shortfall(top, choice.scope.angle)),
+        : shortfall(top, threshold(choice.scope))),
       Boolean(top.accuracy.warnings) && aside(`${fullName(top)}: ${top.accuracy.warnings}`),
       anywhere && advice(choice, relaxations(choice, choice.runnable.filter(works))),
     );
   }
 
   function shortfall(top, angle) {
-    if (!top.auc) return `No configuration that fits gets any pair within ${angle}°.`;
-    return `The best, ${fullName(top)}, has an AUC of ${percent(top.auc)} out of 100, with ${Math.round(top.success)}% of pairs within ${angle}°.`;
+    if (!top.auc) return `No configuration that fits gets any pair within ${angle}.`;
+    return `The best, ${fullName(top)}, has an AUC of ${percent(top.auc)} out of 100, with ${Math.round(top.success)}% of pairs within ${angle}.`;
   }
 
   function nothingFits(choice) {
@@ -235,7 +249,7 @@ const Answer = (() => {
       const words = steps.map(({ name, unit, needed }) => (needed == null ? `remove the ${name} limit (not measured)` : `raise ${name} to ${amount(needed, unit)}`));
       const changes = steps.map(({ key, unit, needed }) => typedChange(key, needed == null ? null : quantity(needed, unit)));
       const note = ["to let in ", strong(fullName(row)), row.auc == null ? "." : `, with AUC ${percent(row.auc)}.`];
-      return offer(sentence(listed(words)).slice(0, -1), Object.assign({}, ...changes), note);
+      return offer(capitalised(listed(words)), Object.assign({}, ...changes), note);
     });
   }
 

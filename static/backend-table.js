@@ -5,9 +5,10 @@ const BackendTable = (() => {
   const { beats, interval } = Comparisons;
   const { el, numberCell, small, table, tag } = Dom;
   const { percent, plural, signed } = Format;
-  const { backendName, borrowedAccuracy, dot, measurementTags, stateTag } = Labels;
+  const { backendName, borrowedAccuracy, dot, measurementTags, stateTag, threshold, tunedTag } = Labels;
   const { ascending, distinct, grouped, least } = Lists;
-  const { COSTS, cannotRun, precisionRank } = Study;
+  const { explains } = ResultTables;
+  const { COSTS, cannotRun, precisionRank, worded } = Study;
   const { amount } = Units;
 
   const USUAL_RESOLUTION = 512;
@@ -52,7 +53,7 @@ const BackendTable = (() => {
     const how = backend || builtin ? `${backendName(backend)}, ${row.precision}` : row.precision; // a user's matcher need not use torch
     const onCpu = row.resources.device === "cpu" && platform.device !== "cpu";
     return el("tr", { class: row === base ? "baseline" : "nested", "data-row": row.id },
-      el("th", { scope: "row" }, row === base ? [dot(row.matcher), row.matcher.title, " ", small(how)] : how, onCpu && [" ", tag("On the CPU")], measurementTags(row)),
+      el("th", { scope: "row" }, row === base ? [dot(row.matcher), row.matcher.title, " ", small(how)] : how, onCpu && [" ", tag("On the CPU")], tunedTag(row), measurementTags(row)),
       aucCell(row, base),
       cannotRun(row)
         ? el("td", { colspan: Math.max(1, costs.length), class: "wraps starts" }, stateTag(row.status), " ", small(row.reason))
@@ -62,14 +63,13 @@ const BackendTable = (() => {
   /** `all` are the rows of the resolution that is shown. */
   function backendTable(all, scope) {
     const groups = backendGroups(all, scope);
-    const explains = (text) => el("p", { class: "explains" }, text);
     if (!groups.length) return explains("No matcher was measured on this task and platform both by torch in FP32 and in another back end or precision.");
     const rows = groups.flatMap(({ base, others }) => [base, ...others]);
     const alone = all.filter((row) => row.matcher.backend && row.resources.status && !rows.includes(row));
     const costs = ["runtime_ms", "total_ms", "memory_gib", "energy_j"].filter((cost) => rows.some((row) => row[cost] != null));
     return [
       explains("Each against torch in FP32, with the same settings and resolution. Below each AUC is the paired difference with its 95% interval. It may be noise, unless it is marked as better or worse."),
-      table("Back ends and precisions", ["Configuration", `AUC at ${scope.angle}°`, ...costs.map((cost) => COSTS[cost].title)],
+      table("Back ends and precisions", ["Configuration", `AUC at ${threshold(scope)}`, ...costs.map((cost) => worded(COSTS[cost], scope).title)],
         groups.flatMap(({ base, others }) => [base, ...others].map((row) => line(row, base, costs, scope)))),
       el("p", { class: "hint" }, borrowedAccuracy(rows, scope.platform),
         alone.length > 0 && ` Left out, as torch was not measured with the same settings: ${plural(alone.length, "configuration")} in other back ends.`),

@@ -29,6 +29,7 @@ const Candidates = (() => {
     const absent = tasks.find((task) => !parts.some((part) => part.task === task));
     const fault = parts.find(cannotRun) ?? parts.find((part) => part.status !== "ok") ?? (absent && { task: absent, status: "not_measured" });
     const { id, key, matcher, family, resolution, precision, estimator, reference, resources } = parts[0];
+    const rank = rankBy === "mean" ? mean : Math.min;
     const timed = !absent && parts.every((part) => part.resources.status === "ok");
     return {
       id, key, matcher, family, resolution, precision, estimator, reference, parts,
@@ -39,7 +40,11 @@ const Candidates = (() => {
       warnings: distinct(parts.map((part) => part.warnings)).join(" "),
       quick: parts.some((part) => part.quick),
       disturbed: parts.some((part) => part.disturbed),
-      auc: over("auc", rankBy === "mean" ? mean : Math.min),
+      auc: over("auc", rank),
+      // A task on which it was not tuned has no pairs that flatter it.
+      held_out: !absent && parts.some((part) => part.held_out) && parts.every((part) => part.auc != null)
+        ? { auc: rank(...parts.map((part) => (part.held_out ?? part).auc)) }
+        : null,
       ...Object.fromEntries(COSTS.map((cost) => [cost, over(cost, Math.max)])),
       get frame_ms() { return over("frame_ms", Math.max); },
       get p95_ms() { return over("p95_ms", Math.max); },

@@ -3,19 +3,19 @@
 
 const Charts = (() => {
   const { $, el, fill, say, small } = Dom;
-  const { listed, percent, plural } = Format;
-  const { estimatorName, fullName, rowName, scopesOf, sizing, taskName } = Labels;
+  const { capitalised, listed, percent, plural } = Format;
+  const { estimatorName, fullName, rowName, scopesOf, sizing, taskName, threshold, tunedTag } = Labels;
   const { ascending, distinct, least } = Lists;
   const { byFamily, frameTraces, legend, legendTraces, trace } = Marks;
   const { costAxis, plain, plot, themed } = Plot;
-  const { COSTS, poseError, precisionRank, study } = Study;
+  const { COSTS, pairError, precisionRank, worded } = Study;
   const { amount } = Units;
 
   const CROWD = 40; // marks in one chart, beyond which they are smaller
   const LABEL = { size: 11, letter: 5.8, line: 14, gap: 14, lifts: [0, 7, -7, 14] }; // px
   const MARK_RADIUS = 6;
 
-  const aucAxis = (angle) => ({ title: { text: `AUC at ${angle}°` } });
+  const aucAxis = (scope) => ({ title: { text: `AUC at ${threshold(scope)}` } });
 
   function savedAs(what, rows, { task, platform, estimator }) {
     return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimatorName(estimator)}`, legend: legendTraces(rows) };
@@ -56,18 +56,18 @@ const Charts = (() => {
     details.hidden = !front.length;
     fill($("summary", details), `${plural(front.length, "configuration")} on the front`);
     fill($("ol", details), front.toReversed().map((row) => (
-      el("li", null, el("span", null, rowName(row)), small(`AUC ${percent(row.auc)} for ${amount(row[cost], COSTS[cost].unit)}`)))));
+      el("li", null, el("span", null, rowName(row), tunedTag(row)), small(`AUC ${percent(row.auc)} for ${amount(row[cost], COSTS[cost].unit)}`)))));
   }
 
-  function lackingNote(lacking, cost) {
+  function lackingNote(lacking, name) {
     const best = least(lacking, (row) => -row.auc);
     const which = lacking.length > 1 ? "the most accurate being " : "";
-    return best && `Not drawn, as ${COSTS[cost].name} was not measured: ${plural(lacking.length, "configuration")}, ${which}${fullName(best)} (AUC ${percent(best.auc)}).`;
+    return best && `Not drawn, as ${name} was not measured: ${plural(lacking.length, "configuration")}, ${which}${fullName(best)} (AUC ${percent(best.auc)}).`;
   }
 
   /** `scored` are the rows that have an AUC and can run on the platform. */
   function plotCost(scored, cost, scope) {
-    const { title, unit } = COSTS[cost];
+    const { name, title, unit } = worded(COSTS[cost], scope);
     const box = $(`#${cost}`);
     const rows = scored.filter((row) => row[cost] > 0);
     if (!rows.length) return plot(box, null);
@@ -75,13 +75,13 @@ const Charts = (() => {
     const front = comparable ? paretoFront(rows, cost) : [];
     const covers = COSTS[cost].covers ?? listed(scopesOf(rows, cost));
     fill($("figcaption small", box), covers, !comparable && ", which do not compare, so there is no front", rows.some((row) => row.quick) && ", with quick measurements");
-    say($(".hint", box), lackingNote(scored.filter((row) => !(row[cost] > 0)), cost));
+    say($(".hint", box), lackingNote(scored.filter((row) => !(row[cost] > 0)), name));
     listFront($(".front", box), front, cost);
 
     const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
     const size = (row) => (rows.length > CROWD ? 6.5 : 9) * (1 + (0.8 * resolutions.indexOf(row.resolution)) / Math.max(1, resolutions.length - 1));
     const at = (own) => ({ x: own.map((row) => row[cost]), y: own.map((row) => row.auc) });
-    const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.quick ? " (quick)" : ""}${row.disturbed ? " (disturbed)" : ""}`;
+    const hover = (row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)} for ${amount(row[cost], unit)}${row.held_out ? " (tuned)" : ""}${row.quick ? " (quick)" : ""}${row.disturbed ? " (disturbed)" : ""}`;
     const steps = { type: "scatter", name: "Pareto front", mode: "lines", hoverinfo: "skip", line: { shape: "hv", width: 1.2, dash: "dot", color: themed("quiet") } };
     const { axis, along } = costAxis(rows.map((row) => row[cost]));
     const top = 1.12 * Math.max(1, ...rows.map((row) => row.auc));
@@ -93,7 +93,7 @@ const Charts = (() => {
         ...frameTraces(rows, at, size),
       ],
       xaxis: { title: { text: `${title}, ${unit}` }, ...axis },
-      yaxis: { ...aucAxis(scope.angle), range: [bottom, top] },
+      yaxis: { ...aucAxis(scope), range: [bottom, top] },
       labels: (width, height) => frontLabels(front, rows, (row) => [width * along(row[cost]), (height * (row.auc - bottom)) / (top - bottom)], width, height),
       ...savedAs(`${title} (${covers})`, rows, scope),
     });
@@ -112,31 +112,35 @@ const Charts = (() => {
       const text = rows.map((row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)}`);
       return trace(family, rows, { mode: "lines+markers", ...at(rows), text });
     }).concat(frameTraces(drawn, at));
-    const xaxis = { title: { text: "Longest side, px" }, type: "log", tickvals: distinct(scored.map((row) => row.resolution)) };
+    const xaxis = { title: { text: `${scope.task.sizing === "shortest" ? "Shorter" : "Longest"} side, px` }, type: "log", tickvals: distinct(scored.map((row) => row.resolution)) };
     fill($("#curves .legend"), legend(drawn));
-    plot($("#by-resolution"), { traces, xaxis, yaxis: aucAxis(scope.angle), ...savedAs("Accuracy against resolution", drawn, scope) });
+    plot($("#by-resolution"), { traces, xaxis, yaxis: aucAxis(scope), ...savedAs("Accuracy against resolution", drawn, scope) });
   }
 
   /** `resolution` is a number, or null for each matcher's most accurate. */
-  function plotRecall(scored, pairs, resolution, scope) {
-    const widest = study.angles.at(-1);
+  function bestOfEachFamily(scored, resolution) {
     const candidates = scored.filter((row) => !resolution || row.resolution === resolution);
-    const drawn = byFamily(candidates).map(([, own]) => least(fullestPrecision(own), (row) => -row.auc));
+    return byFamily(candidates).map(([, own]) => least(fullestPrecision(own), (row) => -row.auc));
+  }
+
+  function plotRecall(scored, pairs, resolution, scope) {
+    const { thresholds, symbol, unit, error: errorName } = scope.task.kind;
+    const [widest, drawn] = [thresholds.at(-1), bestOfEachFamily(scored, resolution)];
     const traces = drawn.flatMap((row) => {
-      const errors = pairs.pairs.map((_, pair) => poseError(pairs.scores[row.scores], pair)).sort(ascending);
+      const errors = pairs.pairs.map((_, pair) => pairError(pairs.scores[row.scores], pair)).sort(ascending);
       const recall = (limit) => (100 * (errors.findLastIndex((error) => error <= limit) + 1)) / errors.length;
       const within = errors.filter((error) => error <= widest);
       const steps = { x: [0, ...within, widest], y: [0, ...within.map((_, index) => (100 * (index + 1)) / errors.length), recall(widest)] };
-      const text = study.angles.map((angle) => `${plain(fullName(row))}<br>${percent(recall(angle))}% within ${angle}°`);
+      const text = thresholds.map((angle) => `${plain(fullName(row))}<br>${percent(recall(angle))}% within ${angle}${symbol}`);
       return [
         trace(row.family, [], { mode: "lines", hoverinfo: "skip", line: { shape: "hv" }, ...steps }),
-        trace(row.family, study.angles.map(() => row), { mode: "markers", x: study.angles, y: study.angles.map(recall), text }),
-        ...frameTraces(study.angles.map(() => row), () => ({ x: study.angles, y: study.angles.map(recall) })),
+        trace(row.family, thresholds.map(() => row), { mode: "markers", x: thresholds, y: thresholds.map(recall), text }),
+        ...frameTraces(thresholds.map(() => row), () => ({ x: thresholds, y: thresholds.map(recall) })),
       ];
     });
-    const axes = { xaxis: { title: { text: "Pose error, degrees" }, range: [0, widest] }, yaxis: { title: { text: "Pairs within it, %" } } };
+    const axes = { xaxis: { title: { text: `${capitalised(errorName)}, ${unit === "deg" ? "degrees" : unit}` }, range: [0, widest] }, yaxis: { title: { text: "Pairs within it, %" } } };
     plot($("#recall"), { traces, ...axes, ...savedAs(`Recall at ${resolution ? `${resolution} px` : "each matcher's best resolution"}`, drawn, scope) });
   }
 
-  return { plotCost, plotRecall, plotResolution };
+  return { bestOfEachFamily, plotCost, plotRecall, plotResolution };
 })();

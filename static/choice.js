@@ -8,7 +8,7 @@ const Choice = (() => {
   const { LIMITS, TIMES, TYPED, readFilters, readTyped, timesInUse } = Limits;
   const { distinct, least } = Lists;
   const { loaded } = Loader;
-  const { study } = Study;
+  const { study, worded } = Study;
   const { inUnit } = Units;
 
   const works = (row) => row.auc >= study.working_auc;
@@ -16,12 +16,12 @@ const Choice = (() => {
   /** Reads the limits and filters of `query`, and sorts every configuration into its place. */
   function choose(scope, query) {
     const { all, ranked } = candidates(scope);
-    const typed = Object.fromEntries(Object.keys(TYPED).map((key) => [key, readTyped(query, key)]));
+    const typed = Object.fromEntries(Object.keys(TYPED).map((key) => [key, readTyped(query, key, scope)]));
     scope.problems.push(...Object.values(typed).flatMap(({ fault }) => fault ?? []));
-    const limits = Object.keys(LIMITS).filter((key) => typed[key].unit).map((key) => ({ key, ...LIMITS[key], most: typed[key] }));
+    const limits = Object.keys(LIMITS).filter((key) => typed[key].unit).map((key) => ({ key, ...worded(LIMITS[key], scope), most: typed[key] }));
     const onlyMatching = all.every((row) => row.total_ms == null) && all.some((row) => row.runtime_ms != null);
     const asked = timesInUse(query);
-    const times = (asked.length ? asked : [onlyMatching ? "max_ms" : "max_total_ms"]).map((key) => ({ key, ...TIMES[key] }));
+    const times = (asked.length ? asked : [onlyMatching ? "max_ms" : "max_total_ms"]).map((key) => ({ key, ...worded(TIMES[key], scope) }));
 
     // An estimate stands in only where the platform has no measured energy, so the two never meet in one ranking.
     const canEstimate = all.every((row) => row.energy_j == null) && all.some((row) => row.runtime_ms != null);

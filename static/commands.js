@@ -17,6 +17,8 @@ const Commands = (() => {
   /** The row's precision and estimator, unless they go without saying. */
   const choices = ({ precision, estimator }) => [precision !== "native" && precision, estimator !== study.reference_estimator && estimator];
 
+  const otherSizing = ({ sizing }) => sizing !== "longest" && sizing;
+
   function commands(row, { tasks, platform }) {
     const [precisions, estimator] = choices(row);
     const run = (task) => {
@@ -26,31 +28,31 @@ const Commands = (() => {
     return [...(tasks.some((task) => task.rendered) ? ["matchbench demo"] : []), ...tasks.map(run)].join("\n");
   }
 
-  function program(row, { platform }) {
+  function program(row, { task, platform }) {
     const [precision, estimator] = choices(row);
-    const options = given({ resolution: row.resolution, precision, estimator, device: platform.device });
+    const options = given({ resolution: row.resolution, precision, estimator, device: platform.device, sizing: otherSizing(task) });
     const values = [JSON.stringify(row.matcher.spec), ...options.map(([key, value]) => `${key}=${JSON.stringify(value)}`)];
     return [
       "import matchbench",
       "",
       `pipeline = matchbench.load(${values.join(", ")})`,
       "points0, points1 = pipeline.match(image0, image1)  # RGB arrays",
-      "T_0to1 = pipeline.pose(image0, image1, K).T_0to1  # K: 3 x 3 intrinsics",
+      ...(task.kind.name === "pose" ? ["T_0to1 = pipeline.pose(image0, image1, K).T_0to1  # K: 3 x 3 intrinsics"] : []),
     ].join("\n");
   }
 
   /** Null for a matcher that cannot be deployed. */
-  function deployCommand({ matcher, family, resolution, precision, estimator }) {
-    const options = { resolution, precision: precision !== "native" && precision, estimator };
+  function deployCommand({ matcher, family, resolution, precision, estimator }, { task }) {
+    const options = { resolution, precision: precision !== "native" && precision, estimator, sizing: otherSizing(task) };
     return family.deploys ? ["matchbench deploy", shellWord(matcher.spec), ...flags(options), "-o deployed"].join(" ") : null;
   }
 
   /** What the commands need, as the items of a list. */
   function prerequisites({ matcher, estimator }, { tasks, platform }) {
     const extras = distinct([...matcher.extras, estimator.startsWith("poselib") ? "poselib" : null]);
-    const importing = ({ name, title, origins }) => [
-      `The images and poses of “${title}”, which this site cannot give you.${origins.length ? ` They came from ${listed(origins)}.` : ""} Import them first: `,
-      code(`matchbench import FORMAT SOURCE --study study --task ${shellWord(name)}`),
+    const importing = ({ name, title, origins, kind, sizing }) => [
+      `The images and ${kind.name === "pose" ? "poses" : "references"} of “${title}”, which this site cannot give you.${origins.length ? ` They came from ${listed(origins)}.` : ""} Import them first: `,
+      code(`matchbench import FORMAT SOURCE --study study ${flags({ task: name, sizing: otherSizing({ sizing }) }).join(" ")}`),
     ];
     return [
       ["A clone of matchbench, installed with ", code(`pip install -e ${extras.length ? `".[${extras}]"` : "."}`), platform.device === "cpu" ? "." : ", and an NVIDIA GPU."],

@@ -17,7 +17,7 @@ const Comparisons = (() => {
       const values = new Float64Array(bytes.length / 2);
       let [largest, holder] = [0, 0];
       for (let pair = 0; pair < values.length; pair++) {
-        const error = (bytes.charCodeAt(2 * pair) + 256 * bytes.charCodeAt(2 * pair + 1) + 0.5) / study.steps_per_degree;
+        const error = (bytes.charCodeAt(2 * pair) + 256 * bytes.charCodeAt(2 * pair + 1) + 0.5) / study.steps_per_unit;
         if (error >= row.angle) continue;
         values[pair] = 100 * (1 - error / row.angle);
         if (error > largest) [largest, holder] = [error, pair];

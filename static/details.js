@@ -5,34 +5,37 @@ const Details = (() => {
   const { commands, deployCommand, prerequisites, program } = Commands;
   const { $, el, fill, small } = Dom;
   const { listed, percent, plural, whole } = Format;
-  const { aucName, dot, estimatorName, fullName, scopeName, taskName, taskNames } = Labels;
+  const { aucName, dot, estimatorName, fullName, scopeName, taskName, taskNames, threshold } = Labels;
   const { distinct } = Lists;
   const { ready } = Loader;
   const { pageLink } = State;
-  const { COSTS, moreFile, partsOf } = Study;
+  const { COSTS, goalOf, moreFile, partsOf } = Study;
   const { amount } = Units;
 
   function aucFact(row) {
     if (row.auc == null) return ["Not measured ", small(row.accuracy.reason)];
-    return [percent(row.auc), " ", small(`95% interval ${percent(row.low)} to ${percent(row.high)}, over ${plural(row.more.accuracy.pairs, "pair")}`)];
+    return [
+      percent(row.auc), " ", small(`95% interval ${percent(row.low)} to ${percent(row.high)}, over ${plural(row.more.accuracy.pairs, "pair")}`),
+      row.held_out && el("div", null, percent(row.held_out.auc), " ", small(`on the ${plural(row.held_out.pairs, "pair")} held out when it was tuned on this task`)),
+    ];
   }
 
   function accuracyFacts(row, scope) {
-    const { angle } = scope;
+    const angle = threshold(scope);
     const from = { "Accuracy from": row.auc != null && listed(distinct(partsOf(row).map((part) => part.accuracy.platform))) };
     if (row.parts) {
       const each = row.parts.map((part) => el("div", null, `${taskName(part.task)}: `, aucFact(part)));
-      return { [`AUC at ${angle}°`]: [row.auc != null && [percent(row.auc), " ", small(aucName(scope))], each], ...from };
+      return { [`AUC at ${angle}`]: [row.auc != null && [percent(row.auc), " ", small(aucName(scope))], each], ...from };
     }
     return {
-      [`AUC at ${angle}°`]: aucFact(row),
-      Success: row.auc != null && `${percent(row.success)}% of pairs within ${angle}°`,
+      [`AUC at ${angle}`]: aucFact(row),
+      Success: row.auc != null && `${percent(row.success)}% of pairs within ${angle}`,
       ...from,
       "Matches a pair": row.auc != null && [whole(row.more.accuracy.median_matches), " ", small("median")],
     };
   }
 
-  function costFacts(row) {
+  function costFacts(row, goal) {
     const { resources } = row;
     const cost = (key, note) => {
       const { unit = "ms", scope, reason } = COSTS[key] ?? {};
@@ -40,11 +43,11 @@ const Details = (() => {
       return ["Not measured ", small(resources[reason] || resources.reason)];
     };
     return {
-      "Time to a pose": cost("total_ms", row.quick && "quick measurement"),
+      [`Time to a ${goal}`]: cost("total_ms", row.quick && "quick measurement"),
       Matching: cost("runtime_ms"),
-      [`Pose by ${estimatorName(row.estimator)}`]: cost("pose_ms"),
-      "Per frame": cost("frame_ms", "to a pose, with one image's features known"),
-      "95th percentile": cost("p95_ms", "of the time to a pose"),
+      [`${goal === "pose" ? "Pose" : "Estimate"} by ${estimatorName(row.estimator)}`]: cost("pose_ms"),
+      "Per frame": cost("frame_ms", `to a ${goal}, with one image's features known`),
+      "95th percentile": cost("p95_ms", `of the time to a ${goal}`),
       Memory: cost("memory_gib"),
       "Total memory": row.total_memory_gib != null && amount(row.total_memory_gib, "GiB"),
       Energy: cost("energy_j"),
@@ -82,8 +85,8 @@ const Details = (() => {
     return [block, el("div", { class: "buttons" }, el("button", { type: "button", onclick: copy }, label), beside)];
   }
 
-  function deployment(row) {
-    const command = deployCommand(row);
+  function deployment(row, scope) {
+    const command = deployCommand(row, scope);
     const exported = !row.matcher.backend && row.precision !== "native";
     return command && [
       el("h3", null, "To run it without torch or matchbench"),
@@ -96,7 +99,7 @@ const Details = (() => {
     if (!ready(scope.tasks.map((task) => moreFile({ ...scope, task })), () => showDetails(row, scope))) return;
     const dialog = $("#details");
     const facts = Object.entries({
-      ...accuracyFacts(row, scope), ...costFacts(row), Warnings: row.warnings, ...(!row.parts && runFacts(row)),
+      ...accuracyFacts(row, scope), ...costFacts(row, goalOf(scope)), Warnings: row.warnings, ...(!row.parts && runFacts(row)),
       Licence: row.matcher.licence || "Not stated",
     }).filter(([, value]) => value);
     fill(dialog, el("div", null,
@@ -110,7 +113,7 @@ const Details = (() => {
       copyable("commands", commands(row, scope), "Copy command", matchesLink(row, scope)),
       el("h3", null, "To use it in your program"),
       copyable("program", program(row, scope), "Copy code"),
-      deployment(row),
+      deployment(row, scope),
     ));
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
     dialog.showModal();

@@ -3,21 +3,27 @@
 
 {
   const { $, $$, el, fill, numberCell, say, small, table, tag, tile } = Dom;
-  const { figure, plural, sentence, whole } = Format;
-  const { STATES, fullName, markedName, nameWithState, taskName } = Labels;
+  const { capitalised, figure, plural, sentence, whole } = Format;
+  const { STATES, fullName, markedName, nameWithState, taskName, threshold } = Labels;
   const { lens } = Lens;
   const { least } = Lists;
   const { load, loaded } = Loader;
   const { loadImage, moveLens, setScene, setUpCanvas, unpack } = PairCanvas;
   const { hasData, pageLink, readScope, showState, start, state, update } = State;
-  const { byAccuracy, configurations, mainFiles, moreFile, poseError, study } = Study;
+  const { byAccuracy, configurations, goalOf, mainFiles, moreFile, pairError, study } = Study;
 
   const LISTED_PAIRS = 1000;
+  const PARTS = { rotation_error: "Rotation", translation_error: "Direction" };
   const pictured = study.tasks.find((task) => task.pictures === "shown");
   let viewerDrawn = 0;
   let shown = {}; // the task and pair on the canvases, and the pairs that the arrows step through
 
-  const degrees = (error) => (error == null || error === Infinity ? "no pose" : `${error < 0.1 ? error.toFixed(3) : figure(error)}°`);
+  function errorText(error, { task }) {
+    return error == null || error === Infinity ? `no ${goalOf({ task })}` : (error < 0.1 ? error.toFixed(3) : figure(error)) + task.kind.symbol;
+  }
+
+  /** The title and the column of each error of which a pair's error is the largest, if there are several. */
+  const errorParts = ({ errors }) => Object.entries(PARTS).filter(([name]) => errors[name]).map(([name, title]) => [title, errors[name]]);
 
   function picturesNote(scope) {
     const { task } = scope;
@@ -31,18 +37,19 @@
   }
 
   /** `shared` are pairs to offer beside the examples, because every configuration can be drawn on them. */
-  function drawStrip(results, shared, angle, current) {
+  function drawStrip(results, shared, scope, current) {
+    const { angle } = scope;
     const button = (pair) => el("button", {
       type: "button", "data-pair": pair, "aria-pressed": String(pair === current), title: `Pair ${pair}`, onclick: () => update({ pair }),
-    }, degrees(poseError(results, pair)));
+    }, errorText(pairError(results, pair), scope));
     const group = (title, pairs) => pairs.length > 0 && el("div", { role: "group", "aria-label": title },
       el("p", null, title), el("div", { class: "buttons" }, pairs.map(button)));
     const examples = (title, succeeded) => {
-      const belongs = (pair) => poseError(results, pair) <= angle === succeeded;
+      const belongs = (pair) => pairError(results, pair) <= angle === succeeded;
       const count = results.matches.filter((_, pair) => belongs(pair)).length;
       return group(`${title}: ${count} of ${plural(results.matches.length, "pair")}`, results.examples[angle].filter(belongs));
     };
-    refill($("#strip"), examples(`Within ${angle}°`, true), examples("Failed", false), group("Kept for comparing", shared));
+    refill($("#strip"), examples(`Within ${threshold(scope)}`, true), examples("Failed", false), group("Kept for comparing", shared));
   }
 
   /** Keeps the keyboard's place and the scroll position when pair buttons are replaced. */
@@ -54,7 +61,7 @@
     if (focused) $(`[data-pair="${focused}"]`, box)?.focus({ preventScroll: true });
   }
 
-  function drawPairList(data, results, second, current) {
+  function drawPairList(data, results, second, current, scope) {
     const labelled = data.pairs.some(([, , label]) => label);
     const open = (pair) => {
       update({ pair });
@@ -63,10 +70,11 @@
     const rows = data.pairs.slice(0, LISTED_PAIRS).map(([, , label], pair) => el("tr", { "aria-current": pair === current && "true" },
       el("th", { scope: "row" }, el("button", { type: "button", class: "link", "data-pair": pair, onclick: () => open(pair) }, `Pair ${pair}`)),
       labelled && numberCell(label),
-      [poseError(results, pair), results.rotation[pair], results.translation[pair]].map((error) => numberCell(degrees(error))),
+      [pairError(results, pair), ...errorParts(results).map(([, errors]) => errors[pair])].map((error) => numberCell(errorText(error, scope))),
       [results.matches, results.correct].map((counts) => numberCell(whole(counts[pair]))),
-      second && numberCell(degrees(poseError(second, pair)))));
-    const headings = ["Pair", labelled && "Label", "Pose error", "Rotation", "Direction", "Matches", "Correct", second && "Pose error of the other"];
+      second && numberCell(errorText(pairError(second, pair), scope))));
+    const error = capitalised(scope.task.kind.error);
+    const headings = ["Pair", labelled && "Label", error, ...errorParts(results).map(([title]) => title), "Matches", "Correct", second && `${error} of the other`];
     refill($("#all-pairs > div"),
       table("All pairs", headings.filter(Boolean), rows),
       data.pairs.length > LISTED_PAIRS && el("p", { class: "hint" }, `These are the first ${whole(LISTED_PAIRS)}. The downloads have all.`));
@@ -90,17 +98,16 @@
     return { scene, note: notes.filter(Boolean).join(" ") };
   }
 
-  function drawStage(stage, row, results, pair, scene, angle) {
+  function drawStage(stage, row, results, pair, scene, scope) {
     stage.hidden = !row;
     setScene($("canvas", stage), scene);
     if (!row) return;
     fill($("h3", stage), markedName(row));
-    const [matches, correct, dropped, error] = [results.matches[pair], results.correct[pair], results.dropped[pair], poseError(results, pair)];
+    const [matches, correct, dropped, error] = [results.matches[pair], results.correct[pair], results.dropped[pair], pairError(results, pair)];
     $("canvas", stage).ariaLabel = `Pair ${pair} by ${fullName(row)}: ${correct} green and ${matches - correct} red correspondences`;
     fill($(".tiles", stage),
-      tile("Pose error", degrees(error), error <= angle ? `within ${angle}°` : "failed"),
-      tile("Rotation", degrees(results.rotation[pair]), "error"),
-      tile("Direction", degrees(results.translation[pair]), "error"),
+      tile(capitalised(scope.task.kind.error), errorText(error, scope), error <= scope.angle ? `within ${threshold(scope)}` : "failed"),
+      errorParts(results).map(([title, errors]) => tile(title, errorText(errors[pair], scope), "error")),
       tile("Matches", whole(matches), `${whole(results.inliers[pair])} inliers${dropped ? `, ${dropped} dropped` : ""}`),
       tile("Correct", whole(correct), `${whole(matches - correct)} wrong`));
   }
@@ -155,12 +162,12 @@
     shown = { task, pair, examples };
     $("#viewer").hidden = false;
     drawControls(scope, scored, rows, (row) => task.pictures !== "withheld" && !data.scores[row.scores].drawn.includes(pair));
-    drawStrip(results[0], data.shared, angle, pair);
-    drawPairList(data, results[0], results[1], pair);
+    drawStrip(results[0], data.shared, scope, pair);
+    drawPairList(data, results[0], results[1], pair, scope);
     fill($("#pair-title"), `Pair ${pair} `, small(data.pairs[pair][2]), " ", task.rendered && tag("Rendered"));
     $("#drawing-tools").hidden = $("#keys").hidden = !stages.some(({ scene }) => scene);
     $$(".stage").forEach((stage, side) => {
-      drawStage(stage, rows[side], results[side], pair, stages[side].scene, angle);
+      drawStage(stage, rows[side], results[side], pair, stages[side].scene, scope);
       say($(".hint", stage), stages[side].note);
     });
     moveLens(moved ? 1 : lens.zoom);

@@ -13,10 +13,11 @@ const Format = (() => {
   const percent = (value) => (value == null ? "–" : value.toFixed(1));
   const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
   const listed = (items) => LIST.format(items);
-  const sentence = (text) => text && text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+  const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+  const sentence = (text) => text && capitalised(text) + (/[.!?]$/.test(text) ? "" : ".");
 
   /** With no or one decimal. */
   const signed = (value, digits) => SIGNED[digits].format(value).replace("-", "−");
 
-  return { figure, listed, percent, plural, sentence, signed, whole };
+  return { capitalised, figure, listed, percent, plural, sentence, signed, whole };
 })();

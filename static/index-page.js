@@ -5,12 +5,13 @@
   const { answer } = Answer;
   const { choose } = Choice;
   const { $, $$, fill } = Dom;
+  const { threshold } = Labels;
   const { drawLimits, setUpLimits, timeChange } = LimitControls;
   const { TIMES, timesInUse } = Limits;
   const { ready } = Loader;
   const { SORT_KEYS, drawTable, leftOut } = Ranking;
   const { hasData, isOn, pick, readScope, showState, start, state } = State;
-  const { mainFiles, moreFile } = Study;
+  const { areAlike, mainFiles, moreFile, study } = Study;
 
   let choice, shownState;
 
@@ -30,7 +31,10 @@
   function drawControls({ scope, times }) {
     const several = choosesSeveral(scope);
     const type = several ? "checkbox" : "radio";
-    for (const card of $$(`[name=task]:not([type=${type}])`)) card.type = type;
+    $$("[name=task]").forEach((card, index) => {
+      if (card.type !== type) card.type = type;
+      card.disabled = several && !areAlike(study.tasks[index], scope.task);
+    });
     $("#rank-by").hidden = scope.tasks.length < 2;
     pick(scope.problems, "sort", SORT_KEYS);
     pick(scope.problems, "time", Object.values(TIMES).map(({ cost }) => cost), null);
@@ -54,7 +58,8 @@
     $("#glance").textContent = line;
     drawTable(choice);
     fill($("#left-out"), leftOut(choice));
-    $(".glossary .angle").textContent = `${scope.angle}°`;
+    $(".glossary .angle").textContent = threshold(scope);
+    $("#about-tuned").hidden = !choice.fitting.some((row) => row.held_out);
     $("#not-ruled-out").hidden = scope.tasks.length > 1;
     if (moved && !choosesSeveral(scope)) revealCard();
     $("#answer").ariaBusy = ready(choice.errorFiles, drawSelection) ? null : "true";

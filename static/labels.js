@@ -3,19 +3,22 @@
 
 const Labels = (() => {
   const { el, small, tag } = Dom;
-  const { listed, plural, sentence } = Format;
+  const { listed, percent, plural, sentence } = Format;
   const { distinct } = Lists;
   const { COSTS, cannotRun, partsOf, study, viewOf } = Study;
 
   const STATES = { oom: "Out of memory", unsupported: "Unsupported", failed: "Failed", not_measured: "Not measured" };
-  const BACKENDS = { onnxruntime: "ONNX Runtime", openvino: "OpenVINO", tensorrt: "TensorRT" };
+  const SIZINGS = { longest: "", shortest: " on the shorter side", original: " at most" };
+  const GAPS_NAMED = 3;
   const PALETTE_SIZE = 12;
 
   const colourClass = (matcher) => `colour-${matcher.colour % PALETTE_SIZE}`;
   const dot = (matcher) => el("span", { class: `dot ${colourClass(matcher)}` });
-  const backendName = (backend) => BACKENDS[backend] ?? backend ?? "torch";
+  const backendName = (backend) => study.backend_titles[backend] ?? backend ?? "torch";
   const estimatorName = (label) => study.estimator_titles[label];
-  const sizing = (row) => `${row.resolution}\u00a0px${row.precision === "native" ? "" : `, ${row.precision}`}`;
+  const threshold = ({ task, angle }) => angle + task.kind.symbol;
+  const pixels = (row) => `${row.resolution}\u00a0px${SIZINGS[partsOf(row)[0].task.sizing]}`;
+  const sizing = (row) => `${pixels(row)}${row.precision === "native" ? "" : `, ${row.precision}`}`;
   const withEstimator = (row) => (row.estimator === study.reference_estimator ? "" : ` with ${estimatorName(row.estimator)}`);
   const fullName = (row) => `${row.matcher.title} at ${sizing(row)}${withEstimator(row)}`;
   const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(sizing(row), withEstimator(row))];
@@ -24,9 +27,12 @@ const Labels = (() => {
   const aucName = ({ tasks, rankBy }) => (tasks.length > 1 ? `${rankBy} AUC` : "AUC");
   const stateTag = (status) => el("span", { class: `state state-${status}` }, STATES[status]);
   const warningTag = (warnings, label = "Warning") => (warnings ? [" ", el("span", { class: "tag warning", title: warnings }, label)] : null);
+  const tunedTag = ({ held_out }, withFigure) => held_out && [
+    " ", el("span", { class: "tag tuned", title: `Tuned on these pairs. On those held out, its AUC is ${percent(held_out.auc)}.` },
+      "Tuned", withFigure && `, ${percent(held_out.auc)} held out`)];
   const measurementTags = (row) => [row.quick && [" ", tag("Quick")], warningTag(row.warnings, row.disturbed ? "Disturbed" : "Warning")];
-  const markedName = (row) => [rowName(row), cannotRun(row) && [" ", stateTag(row.status)], warningTag(row.accuracy.warnings)];
-  const nameWithState = (row) => fullName(row) + (cannotRun(row) ? ` (${STATES[row.status].toLowerCase()})` : "");
+  const markedName = (row) => [rowName(row), tunedTag(row), cannotRun(row) && [" ", stateTag(row.status)], warningTag(row.accuracy.warnings)];
+  const nameWithState = (row) => fullName(row) + (row.held_out ? " (tuned)" : "") + (cannotRun(row) ? ` (${STATES[row.status].toLowerCase()})` : "");
   const scopeName = (scope) => (scope === "gpu" ? "GPU memory" : scope === "host" ? "main memory" : scope);
 
   /** What these rows' figures of one cost cover. */
@@ -62,17 +68,27 @@ const Labels = (() => {
     }).join(" ");
   }
 
+  /** A sentence for each task that lacks what other tasks have. */
+  function gaps({ tasks }) {
+    return tasks.filter(({ lacks }) => lacks.length).map((task) => {
+      const more = task.lacks.length - GAPS_NAMED;
+      const names = more > 1 ? [...task.lacks.slice(0, GAPS_NAMED), `${more} more`] : task.lacks;
+      return `Measured on other tasks, but not on ${tasks.length > 1 ? `“${taskName(task)}”` : "this one"}: ${names.join("; ")}.`;
+    }).join(" ");
+  }
+
   function aboutTask(task) {
     return [
       task.description || `${plural(task.pairs, "pair")} of images`,
-      task.poses_from && `Reference poses: ${task.poses_from}`,
+      task.poses_from && `Reference${task.kind.name === "pose" ? " poses" : ""}: ${task.poses_from}`,
       task.credit && `Credit: ${task.credit}`,
       task.pictures === "withheld" && study.why_withheld,
     ].filter(Boolean).map(sentence).join(" ");
   }
 
   return {
-    STATES, aboutTask, aucName, backendName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, markedName,
-    measurementTags, nameWithState, partialCoverage, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames, whyUnmeasured,
+    STATES, aboutTask, aucName, backendName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, gaps, markedName,
+    measurementTags, nameWithState, partialCoverage, pixels, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames,
+    threshold, tunedTag, whyUnmeasured,
   };
 })();

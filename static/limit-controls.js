@@ -7,15 +7,15 @@ const LimitControls = (() => {
   const { dot, scopesOf, whyUnmeasured } = Labels;
   const { FILTERS, LIMITS, NO_FILTERS, NO_LIMITS, TIMES, TYPED, typedChange } = Limits;
   const { update } = State;
-  const { families } = Study;
+  const { families, worded } = Study;
   const { inBase, parseTyped, quantity } = Units;
 
   const SLIDER_END = 200; // which stands for no limit
   const TIME_HINTS = {
-    max_total_ms: "Matching and the pose estimator together.",
-    max_ms: "Matching only. The pose estimator's time comes on top.",
-    max_frame_ms: "To a pose, when one image's features are already known.",
-    max_p95_ms: "The time to a pose that 95% of pairs stay within.",
+    max_total_ms: "Matching and the estimator together.",
+    max_ms: "Matching only. The estimator's time comes on top.",
+    max_frame_ms: "To a {goal}, when one image's features are already known.",
+    max_p95_ms: "The time to a {goal} that 95% of pairs stay within.",
   };
   const sliderRanges = new Map();
   const drawnFor = new Map(); // the rows and power for which each limit's scale and hint were drawn
@@ -36,7 +36,7 @@ const LimitControls = (() => {
 
   function limitHint(key, choice) {
     const scopes = () => listed(scopesOf(choice.all, LIMITS[key].cost));
-    if (key in TIMES) return TIME_HINTS[key];
+    if (key in TIMES) return worded(TIME_HINTS, choice.scope)[key];
     if (key === "max_total_gib") return "Peak of CPU and GPU together, which share one memory here.";
     if (key === "max_gib") return `Peak ${scopes()} of the process, weights included.`;
     return choice.watts ? `An estimate: runtime × ${choice.watts} W. Nothing here was metered.` : `For matching. Covers ${scopes()}, idle power included.`;

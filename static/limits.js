@@ -2,12 +2,12 @@
 "use strict";
 
 const Limits = (() => {
-  const { study } = Study;
+  const { study, worded } = Study;
   const { parseQuantity } = Units;
 
   // The measures of time, the default first. `heading` is for a column, and `words` follow a figure in a sentence.
   const TIMES = {
-    max_total_ms: { name: "time to a pose", unit: "ms", cost: "total_ms", heading: "To a pose", words: "to a pose" },
+    max_total_ms: { name: "time to a {goal}", unit: "ms", cost: "total_ms", heading: "To a {goal}", words: "to a {goal}" },
     max_ms: { name: "matching time", unit: "ms", cost: "runtime_ms", heading: "Matching", words: "for matching" },
     max_frame_ms: { name: "time per frame", unit: "ms", cost: "frame_ms", heading: "Per frame", words: "per frame", needsMore: true },
     max_p95_ms: { name: "95th percentile", unit: "ms", cost: "p95_ms", heading: "95th pct.", words: "at the 95th percentile", needsMore: true },
@@ -27,8 +27,8 @@ const Limits = (() => {
   };
 
   /** What `query` gives for one of TYPED: its text, and either its number and unit or the fault in it. */
-  function readTyped(query, key) {
-    const { name, unit, withUnit } = TYPED[key];
+  function readTyped(query, key, scope) {
+    const { name, unit, withUnit } = worded(TYPED[key], scope);
     const text = ((withUnit && query.get(withUnit)) || query.get(key) || "").trim();
     const parsed = parseQuantity(text, unit);
     if (!text || (parsed && (key !== "watts" || parsed.number > 0))) return { text, ...parsed };

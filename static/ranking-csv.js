@@ -22,6 +22,7 @@ const RankingCsv = (() => {
       accuracy_platform: row.auc == null ? null : distinct(partsOf(row).map((part) => part.accuracy.platform)).join("; "),
       ...(row.parts && { rank_by: rankBy }),
       [`auc_${angle}`]: row.auc, auc_low: row.low, auc_high: row.high, [`success_${angle}`]: row.success,
+      unit: tasks[0].kind.unit, tuned: Boolean(row.held_out), held_out_auc: row.held_out?.auc,
       best: choice.best.has(row), not_ruled_out: choice.compared ? choice.contenders.has(row) : null,
       runtime_ms: row.runtime_ms, pose_ms: row.pose_ms, total_ms: row.total_ms, frame_ms: row.frame_ms, p95_ms: row.p95_ms,
       memory_gib: row.memory_gib, memory_scope: row.resources.memory_scope, total_memory_gib: row.total_memory_gib,

@@ -5,12 +5,12 @@ const Ranking = (() => {
   const { showDetails } = Details;
   const { $, $$, el, fill, small, tag } = Dom;
   const { listed, percent, plural } = Format;
-  const { STATES, borrowedAccuracy, colourClass, dot, fullName, measurementTags, rowName, scopesOf, stateTag } = Labels;
+  const { STATES, borrowedAccuracy, colourClass, dot, fullName, measurementTags, rowName, scopesOf, stateTag, threshold, tunedTag } = Labels;
   const { LIMITS } = Limits;
   const { grouped } = Lists;
   const { downloadRows } = RankingCsv;
   const { isOn, state, update } = State;
-  const { isVariant } = Study;
+  const { goalOf, isVariant } = Study;
   const { amount, cellAmount } = Units;
 
   const LISTED_AT_ONCE = 4;
@@ -23,7 +23,7 @@ const Ranking = (() => {
     return [
       ...choice.times.map(({ cost, heading }) => ({ key: cost, title: heading, unit: "ms" })),
       choice.times.some(({ cost }) => cost === "runtime_ms")
-        ? { key: "pose_ms", title: "+ Pose", unit: "ms", kind: "n minor" }
+        ? { key: "pose_ms", title: goalOf(choice.scope) === "pose" ? "+ Pose" : "+ Estimator", unit: "ms", kind: "n minor" }
         : { key: "runtime_ms", title: "Matching", unit: "ms", kind: "n minor" },
       { key: "memory_gib", title: "Memory", unit: "GiB", note: "peak", mixed: scopes("memory_gib").length > 1 },
       { key: "total_memory_gib", title: "Total", unit: "GiB", note: "peak" },
@@ -38,7 +38,7 @@ const Ranking = (() => {
     };
     return el("tr", null,
       heading("name", "Configuration", "open one for details"),
-      heading("auc", "AUC", `${scope.tasks.length > 1 ? `${scope.rankBy}, ` : ""}at ${scope.angle}°`, "score"),
+      heading("auc", "AUC", `${scope.tasks.length > 1 ? `${scope.rankBy}, ` : ""}at ${threshold(scope)}`, "score"),
       scope.tasks.length === 1 && heading("success", "Success", "%", "n minor"),
       columns.map(({ key, title, unit, note = unit, kind = "n" }) => heading(key, title, note, kind)),
     );
@@ -70,6 +70,7 @@ const Ranking = (() => {
         el("button", { type: "button", class: "link" }, rowName(row)), " ",
         el("span", { class: "standing" }),
         columns.length > 0 && row.resources.status !== "ok" && [" ", el("span", { class: "state state-not_measured" }, "Cost not measured")],
+        tunedTag(row, true),
         measurementTags(row),
         isVariant(row) && el("button", { type: "button", class: "link variants", onclick: (event) => toggleVariants(event, row.family) })),
       el("td", null, gauge(row)),

@@ -7,13 +7,14 @@
   const { errorsFile } = Comparisons;
   const { $, $$, el, fill, say } = Dom;
   const { listed, sentence } = Format;
+  const { groupTables } = GroupTable;
   const { borrowedAccuracy, nameWithState, whyUnmeasured } = Labels;
   const { ascending, distinct } = Lists;
-  const { load } = Loader;
+  const { load, loaded } = Loader;
   const { legend } = Marks;
-  const { anglesTable, overviewTable, platformsTable } = ResultTables;
+  const { anglesTable, overviewTable, platformsTable, tasksInUnit } = ResultTables;
   const { hasData, pick, readScope, showState, start } = State;
-  const { COSTS, byAccuracy, cannotRun, configurations, mainFiles, moreFile, study } = Study;
+  const { COSTS, byAccuracy, cannotRun, configurations, mainFiles, moreFile, study, worded } = Study;
 
   const NAMED_AT_ONCE = 4;
   let resultsDrawn = 0;
@@ -21,7 +22,7 @@
   function unmeasuredCosts(all, scope) {
     if (all.every((row) => row.auc == null)) return "Accuracy is not measured on this task, so there is nothing to chart.";
     const missing = Object.keys(COSTS).filter((cost) => all.every((row) => row[cost] == null));
-    const note = missing.length ? sentence(`${listed(missing.map((cost) => COSTS[cost].name))} ${missing.length > 1 ? "were" : "was"} not measured here`) : "";
+    const note = missing.length ? sentence(`${listed(missing.map((cost) => worded(COSTS[cost], scope).name))} ${missing.length > 1 ? "were" : "was"} not measured here`) : "";
     return [note, ...distinct(missing.map((cost) => whyUnmeasured(all, cost))), borrowedAccuracy(all, scope.platform)].join(" ").trim();
   }
 
@@ -33,7 +34,7 @@
 
   /** The tables set this view beside those of the other tasks, platforms and angles. */
   function neededFiles(scope) {
-    const others = [...study.tasks.map((task) => ({ task })), ...study.platforms.map((platform) => ({ platform })), ...study.angles.map((angle) => ({ angle }))];
+    const others = [...tasksInUnit(scope).map((task) => ({ task })), ...study.platforms.map((platform) => ({ platform })), ...scope.task.kind.thresholds.map((angle) => ({ angle }))];
     return [moreFile(scope), ...others.flatMap((other) => mainFiles({ ...scope, ...other }))];
   }
 
@@ -56,7 +57,7 @@
     fill($("#costs .legend"), legend(scored.filter((row) => row.resources.status === "ok")));
     for (const note of $$(".not-drawn")) say(note, notDrawn(all, scope));
     $("#curves").hidden = $("#recall").hidden = !scored.length;
-    $("#overview").parentElement.hidden = study.tasks.length < 2;
+    $("#overview").parentElement.hidden = tasksInUnit(scope).length < 2;
     for (const cost of Object.keys(COSTS)) plotCost(scored, cost, scope);
     plotResolution(scored, scope);
     $("#unmeasured").textContent = unmeasuredCosts(all, scope);
@@ -64,8 +65,12 @@
     fill($("#angles"), anglesTable(scope));
     fill($("#backends"), backendTable(all.filter((row) => row.resolution === backends), scope));
     fill($("#side-by-side"), platformsTable(scope, compare));
+    if (!loaded.has(scope.task.file)) $("#groups").parentElement.hidden = true; // another task's must not stand in
     const pairs = await load(scope.task.file);
-    if (turn === resultsDrawn) plotRecall(scored, pairs, curves, scope);
+    if (turn !== resultsDrawn) return;
+    plotRecall(scored, pairs, curves, scope);
+    const groups = groupTables(scored, pairs.groupings, curves, scope);
+    fill($("#groups"), groups).parentElement.hidden = !groups;
   }
 
   start(drawResults);

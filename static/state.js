@@ -3,25 +3,27 @@
 
 const State = (() => {
   const { $, $$, el, fill, say } = Dom;
-  const { aboutTask, partialCoverage, taskName } = Labels;
+  const { aboutTask, gaps, partialCoverage, taskName } = Labels;
+  const { capitalised } = Format;
   const { distinct } = Lists;
   const { ready } = Loader;
   const { carried, updateMenu } = Menu;
-  const { study } = Study;
+  const { areAlike, goalOf, study } = Study;
 
   const DEFAULT_ANGLE = 10;
   const SETTLE_MS = 300; // browsers limit how often a page may write its address
   const form = $("#controls");
   const state = new URLSearchParams();
   let draw, settling, described;
+  let shownUnit; // a threshold in degrees never carries over to pixels
   let editing = false; // the last step of history is that of a number being typed or a slider being dragged
 
   /** The option that the address names under `key`. If there is no such option, a sentence is added to `problems`. */
-  function pick(problems, key, options, fallback = options[0]) {
+  function pick(problems, key, options, fallback = options[0], owner = "study") {
     const name = (option) => String(option.name ?? option);
     const found = options.find((option) => name(option) === state.get(key));
     if (state.get(key) && !found) {
-      problems.push(`This study has no ${key} “${state.get(key)}”${fallback == null ? "" : `, so this is ${name(fallback)}`}.`);
+      problems.push(`This ${owner} has no ${key} “${state.get(key)}”${fallback == null ? "" : `, so this is ${name(fallback)}`}.`);
     }
     return found ?? fallback;
   }
@@ -36,19 +38,29 @@ const State = (() => {
     return tasks.length ? tasks : [defaultTask];
   }
 
+  /** Those that can be ranked together with the first. */
+  function alikeTasks(problems, tasks) {
+    for (const task of tasks.filter((other) => !areAlike(other, tasks[0]))) {
+      const how = task.kind.unit === tasks[0].kind.unit ? "sizes its images in another way" : `is scored in ${task.kind.unit === "px" ? "pixels" : "degrees"}`;
+      problems.push(`“${taskName(task)}” is left out: unlike “${taskName(tasks[0])}”, it ${how}.`);
+    }
+    return tasks.filter((task) => areAlike(task, tasks[0]));
+  }
+
   /**
    * The task, platform, estimator and angle, and a sentence for each that the address names and the study lacks.
    * A `wide` scope may have several tasks, and has no estimator unless one is named.
    */
   function readScope({ defaultTask = study.tasks[0], wide = false } = {}) {
     const problems = [];
-    const tasks = readTasks(problems, defaultTask).slice(0, wide ? undefined : 1);
+    const tasks = alikeTasks(problems, readTasks(problems, defaultTask).slice(0, wide ? undefined : 1));
+    shownUnit = tasks[0].kind.unit;
     return {
       tasks,
       task: tasks[0],
       platform: pick(problems, "platform", study.platforms),
       estimator: pick(problems, "estimator", study.estimators, wide ? null : undefined),
-      angle: pick(problems, "angle", study.angles, DEFAULT_ANGLE),
+      angle: pick(problems, "angle", tasks[0].kind.thresholds, DEFAULT_ANGLE, "task"),
       ...(wide && { rankBy: pick(problems, "rank_by", ["worst", "mean"]), reference: isOn("reference") }),
       problems,
     };
@@ -69,7 +81,19 @@ const State = (() => {
     const query = carried(state);
     for (const [key, value] of Object.entries({ ...scopeValues(scope), ...more })) query.set(key, value);
     if (scope.estimator === study.estimators[0] && !state.get("estimator")) query.delete("estimator"); // or it would narrow the selection tool
+    if (scope.task.kind.unit !== shownUnit) query.delete("angle");
     return `${page}.html#${query}`;
+  }
+
+  /** The thresholds and the words that depend on how the tasks are scored. */
+  function showKind(scope) {
+    const { thresholds, symbol, unit, error, threshold_px } = scope.task.kind;
+    const shared = scope.tasks.every(({ kind }) => kind === scope.task.kind);
+    const words = { goal: goalOf(scope), symbol, error: shared ? error : "error", inliers: shared ? `${threshold_px} px` : "its usual threshold" };
+    words.Error = capitalised(words.error);
+    for (const span of $$("[data-word]")) span.textContent = words[span.dataset.word];
+    for (const part of $$("[data-unit]")) part.hidden = part.dataset.unit !== unit;
+    for (const radio of $$("[name=angle]")) radio.parentElement.hidden = !thresholds.includes(Number(radio.value));
   }
 
   /** Sets every menu, radio button and checkbox. `values` are those that the page worked out, defaults included. */
@@ -85,7 +109,8 @@ const State = (() => {
     const about = JSON.stringify([scope.platform.name, ...scope.tasks.map(({ name }) => name)]);
     if (about === described) return;
     described = about;
-    say($("#coverage"), partialCoverage(scope));
+    showKind(scope);
+    say($("#coverage"), `${partialCoverage(scope)} ${gaps(scope)}`.trim());
     fill($("#about-task"), scope.tasks.map((task) => [el("b", null, `${taskName(task)}.`), " ", aboutTask(task), " "]));
   }
 
@@ -131,7 +156,8 @@ const State = (() => {
         .filter((box) => box.name === target.name && box.checked !== box.classList.contains("inverted"))
         .map((box) => box.value);
       const value = target.type === "checkbox" ? ticked() : target.value;
-      update({ [target.name]: value, ...alongWith(target.name, value) });
+      const otherUnit = target.name === "task" && study.tasks.find(({ name }) => name === target.value).kind.unit !== shownUnit;
+      update({ [target.name]: value, ...(otherUnit && { angle: null }), ...alongWith(target.name, value) });
     };
     form.onchange = endEdit;
     addEventListener("hashchange", follow);

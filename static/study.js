@@ -6,11 +6,12 @@ const Study = (() => {
   const { loaded } = Loader;
 
   const study = loaded.get("data/study.js");
+  for (const task of study.tasks) task.kind = study.kinds[task.kind];
   const matchers = new Map(study.matchers.map((matcher) => [matcher.name, { ...matcher, variant: matcher.name !== matcher.family }]));
   const families = new Map(study.families.map((family) => [family.name, family]));
   const COSTS = {
     runtime_ms: { name: "runtime", title: "Runtime", unit: "ms", covers: "matching only" },
-    total_ms: { name: "time to a pose", title: "Time to a pose", unit: "ms", covers: "matching and the estimator" },
+    total_ms: { name: "time to a {goal}", title: "Time to a {goal}", unit: "ms", covers: "matching and the estimator" },
     memory_gib: { name: "memory", title: "Memory", unit: "GiB", scope: "memory_scope", reason: "memory_reason" },
     energy_j: { name: "energy", title: "Energy", unit: "J", scope: "energy_scope", reason: "energy_reason" },
   };
@@ -81,8 +82,22 @@ const Study = (() => {
     return cannotRun(a) - cannotRun(b) || (b.auc ?? -1) - (a.auc ?? -1) || sooner("total_ms") || sooner("runtime_ms") || 0;
   }
 
-  /** A pair's pose error from a task's pair results, in which a pair without a pose has null errors. */
-  const poseError = (results, pair) => Math.max(results.rotation[pair] ?? Infinity, results.translation[pair] ?? Infinity);
+  /** From a task's pair results, in which a failed pair has null errors. */
+  const pairError = ({ errors }, pair) => Math.max(...Object.values(errors).map((column) => column[pair] ?? Infinity));
 
-  return { COSTS, byAccuracy, cannotRun, configurations, families, isVariant, mainFiles, moreFile, partsOf, poseError, precisionRank, study, viewOf };
+  /** Whether thresholds and resolutions mean the same on two tasks. */
+  const areAlike = (task, other) => task.kind.unit === other.kind.unit && task.sizing === other.sizing;
+
+  /** What the estimator finds, in a word that holds for all tasks of one unit. */
+  const goalOf = ({ task }) => (task.kind.unit === "deg" ? "pose" : "result");
+
+  /** A cost or limit with its words filled in for the tasks in view. */
+  function worded(terms, scope) {
+    return Object.fromEntries(Object.entries(terms).map(([key, value]) => [key, value.replace?.("{goal}", goalOf(scope)) ?? value]));
+  }
+
+  return {
+    COSTS, areAlike, byAccuracy, cannotRun, configurations, families, goalOf, isVariant, mainFiles, moreFile, pairError, partsOf,
+    precisionRank, study, viewOf, worded,
+  };
 })();

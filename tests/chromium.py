@@ -4,6 +4,13 @@ import shutil
 
 PATH = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = ["disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"]
+# This list replaces Playwright's, so it repeats what calls home. The last four start idle processes for each page.
+FEATURES = [
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "Translate", "AimEnabled", "LensOverlay"),
+    *("PreconnectToSearch", "HttpsUpgrades", "PaintHolding", "DestroyProfileOnBrowserClose"),
+    *("SpareRendererForSitePerProcess", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI"),
+]
+FLAGS += [f"disable-features={','.join(FEATURES)}", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 def swipe(page, x, y, across=0, down=0):

@@ -12,7 +12,7 @@ from matchbench.records.matcher import Checkpoint, MatcherInfo, Observed
 from matchbench.records.measurement import Figures, Measurement, PoseTimes, Procedure, Tail
 from matchbench.records.platform import Platform
 from matchbench.study.examples import shown_pairs
-from matchbench.study.schema import Matches, Origin, Resources, Scores
+from matchbench.study.schema import Matches, Origin, Resources, Scores, Tuned
 from matchbench.study.store import Study
 from matchbench.tasks.assemble import Shot, ShotPair, assemble
 
@@ -36,7 +36,7 @@ class Maker:
         self.study.put(record)
         return record
 
-    def task(self, name, pairs=20, size=(160, 120), **about):
+    def task(self, name, pairs=20, size=(160, 120), kind="pose", labels=("",), **about):
         folder = self.images / str(len(self.difficulty))
         folder.mkdir(parents=True)
         camera = Camera(*size, size[0], size[0], size[0] / 2, size[1] / 2)
@@ -46,8 +46,11 @@ class Maker:
             Image.fromarray(blobs).resize(size, Image.Resampling.BILINEAR).convert("RGB").save(shot.path)
         self.difficulty[name] = self.random.normal(0, 1.2, pairs)
         self.study.set_image_folder(name, folder)
-        listed = [ShotPair(shots[2 * pair], shots[2 * pair + 1], SIDEWAYS) for pair in range(pairs)]
-        return self.put(assemble(name, folder, listed, **about))
+        shift = 0.05 * size[0]  # that of `points`
+        marked = np.random.default_rng(0).uniform(0, size[1], (20, 3))[:, [0, 1, 2, 1]]
+        references = {"pose": SIDEWAYS, "homography": np.array([[1, 0, shift], [0, 1, 0], [0, 0, 1]]), "points": marked}
+        listed = [ShotPair(*shots[2 * n : 2 * n + 2], references[kind], labels[n % len(labels)]) for n in range(pairs)]
+        return self.put(assemble(name, folder, listed, kind, **about))
 
     def matcher(self, name, precisions=("native",), **about):
         weights = (Checkpoint(name="weights.pt", sha256=self.random.bytes(32).hex()),) * ("fp32" in precisions)
@@ -81,12 +84,13 @@ class Maker:
         common = self.unit(task, *slot, task.pairs_digest)
         counts = np.random.default_rng(slot[1]).integers(most // 4, most + 1, len(errors))
         correct = (counts * np.random.default_rng(most).uniform(0.2, 0.9, len(errors))).astype(int)
+        shares = {column: 0.5 if column == "rotation_error" else 1.0 for column in task.kind.error_columns}
         zeros = (0,) * len(errors)
         unit = Scores(
             **common, status=status, reason="" if status == "ok" else f"Made-up {status}.",
             estimator=Estimator.read(estimator), estimator_version="1", reference_digest=task.reference.digest,
             matches=counts.tolist(), correct=correct.tolist(), inliers=correct.tolist(), dropped=zeros, retries=zeros,
-            rotation_error=(np.array(errors) / 2).tolist(), translation_error=list(errors),
+            kind_name=task.kind.name, **{name: np.multiply(errors, share).tolist() for name, share in shares.items()},
         )  # fmt: skip
         if status == "ok" and keep != "none":
             kept = shown_pairs(unit) if keep == "shown" else range(len(errors))
@@ -228,8 +232,35 @@ def back_ends(root):
             make.scores(task, *slot, gpu, errors=errors, keep="none")
             for platform in (gpu, cpu):
                 status = "unsupported" if (backend, platform) == ("tensorrt", cpu) else "ok"
-                costs = make.costs(cpu if backend == "openvino" else platform, 1 if backend else 3, resolution)
+                weight = 0.5 if backend in ("onnxruntime", "tensorrt") else 3
+                costs = make.costs(cpu if backend == "openvino" else platform, weight, resolution)
                 make.resources(task, *slot, platform, status=status, poses=["opencv"], **costs)
+    return make.study.root
+
+
+def every_kind(root):
+    """A task of each kind, with groups. A variant was tuned on "hall", where it is lucky, and on "wall"."""
+    make = Maker(root)
+    desk, a, costly = make.platform("desk"), make.matcher("a"), make.matcher("costly")
+    variant = make.variant(a, features=64)
+    tasks = [
+        make.task("hall", 30, labels=("day", "<b>night</b>")),
+        make.task("road", 30, labels=("secret", "hidden"), private=True),
+        make.task("wall", 30, kind="homography", labels=("illumination", "viewpoint", "viewpoint")),
+        make.task("marks", 30, kind="points"),
+        make.task("short", 30, kind="homography", sizing="shortest"),
+    ]
+    for task, matcher, resolution in product(tasks, (a, variant, costly), (128, 512)):
+        if matcher is costly and (task.name == "marks" or (task.name, resolution) == ("road", 512)):
+            continue
+        slot, errors = (matcher, resolution, "native", desk), make.errors(task, resolution / 512)
+        if (matcher, resolution) == (variant, 128) and task.name in ("hall", "wall"):
+            errors[: 20 if task.name == "hall" else 30] = 0.3
+            tuned = {"configuration": (variant.name, 128, "native"), "reference": ("a", 512, "native")}
+            held_out = {"held_out": range(20, 30), "shares_images": task.name == "wall"}
+            make.put(Tuned(task=task.name, pairs_digest=task.pairs_digest, estimator="opencv", **tuned, **held_out))
+        make.scores(task, *slot, errors=errors, keep="shown")
+        make.resources(task, *slot, poses=["opencv"], **make.costs(desk, 1, resolution))
     return make.study.root
 
 

@@ -47,7 +47,7 @@ def build_site(study: Path, out: Path, notify: Callable[[str], None] = lambda me
         cards = _by_prominence(results, cards)
         data = DataFiles()
         data.write(site, selection_data(data, results, tables, cards))
-        write_pages(site, results, tables, cards, downloads.result())
+        write_pages(site, results, tables, cards, downloads)
         for path in asset_folder("static").glob("[!.]*"):
             site.write(f"static/{path.name}", path.read_bytes())
         site.write("static/plotly.min.js", (files("plotly") / "package_data" / "plotly.min.js").read_bytes())

@@ -7,7 +7,7 @@ COLUMNS = {
     "matcher": "The matcher's name on the command line, with any settings that differ from the defaults.",
     "family": "The matcher's name without its settings.",
     "first_call_ms": "For a row that --max-ms skipped, the quickest of its first calls.",
-    "resolution": "Pixels on the longest side, after the common resize.",
+    "resolution": "Pixels on the longest side after the common resize, unless the task has another sizing.",
     "precision": "fp32, mp (FP32 weights under FP16 autocast), fp16, bf16, int8, or native (a library's own formats).",
     "estimator": "The pose estimator, with its inlier threshold where that is not 1 px (3 px for a homography).",
     "platform": "The machine that made the measurement.",

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from matchbench.files import slug
 from matchbench.geometry import estimators, metrics
+from matchbench.geometry.kinds import KINDS
 from matchbench.study import statistics
 from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
@@ -65,7 +67,7 @@ def write_pages(
     results: Results,
     tables: dict[str, pd.DataFrame],
     cards: list[TaskCard],
-    downloads: list[Download],
+    downloads: Future[list[Download]],
 ) -> None:
     environment = Environment(
         loader=FileSystemLoader(asset_folder("templates")),
@@ -84,13 +86,15 @@ def write_pages(
         "states": STATES,
         "results": results,
         "cards": cards,
+        "kinds": [kind for kind in KINDS.values() if any(card.task.kind == kind for card in cards)],
+        "tuned": results.tuned,
         "curves": _card_curves(results),
         "colours": matcher_colours(results),
         "platforms": platforms_by_coverage(results),
         "estimators": estimator_labels(results),
         "accuracy": _rows(tables["accuracy"]),
         "resources": _rows(tables["resources"]),
-        "downloads": downloads,
+        "downloads": downloads.result,  # only the last page waits for them
         "columns": {
             name: {column: COLUMNS.get(column, "") for column in table.columns} for name, table in tables.items()
         },
@@ -148,7 +152,7 @@ def _procedures(results: Results) -> list[dict[str, Any]]:
 
 def _card_curves(results: Results) -> dict[str, dict[str, str]]:
     """For a card without pictures: each family's best error-recall curve, as the points of a 100 x 100 drawing."""
-    estimator, widest = estimator_labels(results)[0], metrics.ANGLES[-1]
+    estimator, widest = estimator_labels(results)[0], metrics.THRESHOLDS[-1]
     scored: list[Scores] = [u for u in results.scores if u.status == "ok" and u.estimator.label == estimator]
     best = {
         (u.origin.task, results.matchers[u.origin.matcher].family): u

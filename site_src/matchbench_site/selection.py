@@ -1,19 +1,21 @@
 """What every interactive page loads first: the study's tasks, platforms and matchers, and where their figures lie."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from matchbench.files import digest
 from matchbench.geometry.estimators import Estimator
-from matchbench.geometry.metrics import ANGLES
+from matchbench.geometry.kinds import KINDS
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
 from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
 from matchbench.study.statistics import CLOSE_POINTS, WORKING_AUC
-from matchbench_site.comparisons import STEPS_PER_DEGREE
+from matchbench_site.comparisons import STEPS_PER_UNIT
+from matchbench_site.coverage import BACKEND_TITLES, backend_of, lacking
 from matchbench_site.output import DataFiles
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
 from matchbench_site.views import views
@@ -32,17 +34,17 @@ def selection_data(
         extras[unit.origin.matcher].update(
             [extra for name, extra in EXTRAS.items() if name in unit.origin.libraries][:1]
         )
-    colours = matcher_colours(results)
+    colours, lacks = matcher_colours(results), lacking(results)
     matchers = [results.matchers[name] for name in colours]
     families = {m.family: _family(m) | {"colour": colours[m.name]} for m in matchers[::-1]}
-    in_torch = {_settings_key(m): m.name for m in matchers if not _backend(m)}
+    in_torch = {_settings_key(m): m.name for m in matchers if not backend_of(m)}
     return {
-        "angles": ANGLES,
+        "kinds": {name: asdict(kind) | {"symbol": kind.symbol.replace(" ", "\xa0")} for name, kind in KINDS.items()},
         "close_points": CLOSE_POINTS,
         "working_auc": WORKING_AUC,
-        "steps_per_degree": STEPS_PER_DEGREE,
+        "steps_per_unit": STEPS_PER_UNIT,
         "why_withheld": WHY_WITHHELD,
-        "tasks": [card.for_scripts() for card in cards],
+        "tasks": [card.for_scripts() | {"lacks": lacks.get(card.task.name, [])} for card in cards],
         "platforms": [
             {"name": p.name, "device": p.device, "hardware": hardware_line(p), "shared_memory": p.shared_memory}
             for p in platforms_by_coverage(results)
@@ -50,12 +52,18 @@ def selection_data(
         "families": [families[name] for name in sorted(families)],
         "matchers": [
             m.model_dump(include={"name", "title", "spec", "builtin", "licence", "commercial"})
-            | {"family": m.family, "colour": colours[m.name], "backend": _backend(m), "extras": sorted(extras[m.name])}
-            | ({"in_torch": in_torch.get(_settings_key(m))} if _backend(m) else {})
+            | {
+                "family": m.family,
+                "colour": colours[m.name],
+                "backend": backend_of(m),
+                "extras": sorted(extras[m.name]),
+            }
+            | ({"in_torch": in_torch.get(_settings_key(m))} if backend_of(m) else {})
             for m in matchers
         ],
         "estimators": estimator_labels(results),
         "estimator_titles": {label: estimator_title(label) for label in estimator_labels(results)},
+        "backend_titles": BACKEND_TITLES,
         "reference_estimator": Estimator().label,
         "resolutions": sorted({unit.origin.resolution for unit in results.rows}),
         "precisions": sorted({unit.origin.precision for unit in results.rows}),
@@ -95,9 +103,3 @@ def _family(matcher: MatcherInfo) -> dict[str, Any]:
 def _settings_key(matcher: MatcherInfo) -> str:
     """Equal for variants that differ only in their back end."""
     return digest(matcher.family, {key: value for key, value in matcher.settings.items() if key != "backend"})
-
-
-def _backend(matcher: MatcherInfo) -> str | None:
-    """None for torch and for a library's own code."""
-    backend = matcher.settings.get("backend")
-    return backend if isinstance(backend, str) and backend != "torch" else None

@@ -14,7 +14,7 @@ import numpy as np
 
 from matchbench.files import sha256_bytes
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.metrics import ANGLES
+from matchbench.geometry.metrics import THRESHOLDS
 from matchbench.geometry.scoring import PairGeometry
 from matchbench.study.examples import common_pairs, example_pairs, preview_pair, shown_pairs
 from matchbench.study.previews import PREVIEW_PX, preview
@@ -23,12 +23,13 @@ from matchbench.study.schema import Scores
 from matchbench.study.store import Study
 from matchbench.tasks.manifest import Task
 from matchbench_site.output import SiteWriter
+from matchbench_site.subsets import by_group
 
 # A task within both limits is drawn whole. A larger one is drawn for its example pairs, which bounds time and size.
 WHOLE_CORRESPONDENCES, WHOLE_PAIRS = 3_000_000, 200
 CARD_PX = 320
 WHY_WITHHELD = (
-    "Its pictures, correspondences and poses are withheld because the study marks it as private, "
+    "Its pictures, correspondences and reference geometry are withheld because the study marks it as private, "
     "as is done where images are confidential or their terms do not allow republishing."
 )
 STEPS = 2**16 - 1  # across an image
@@ -56,8 +57,9 @@ class TaskCard:
 
     def for_scripts(self) -> dict[str, Any]:
         return {
-            **self.task.model_dump(include={"name", "description", "credit", "poses_from", "rendered"}),
+            **self.task.model_dump(include={"name", "description", "credit", "poses_from", "rendered", "sizing"}),
             "title": self.title,
+            "kind": self.task.kind.name,
             "pairs": len(self.task.pairs),
             "pictures": self.pictures,
             "origins": sorted({source.origin for source in self.task.sources} - {""}),
@@ -95,6 +97,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
         "shared": _shared_pairs([kept for kept in drawn.values() if kept], len(task.pairs)),
         "views": [[view.width, view.height, pictures.get(index)] for index, view in enumerate(task.views)],
         "pairs": [[pair.view0, pair.view1, pair.label] for pair in task.pairs],
+        "groupings": by_group(results, task, units),
         "scores": {
             index: _pair_results(unit)
             | {"points": None if task.private else files[index], "drawn": drawn.get(files[index], [])}
@@ -134,18 +137,18 @@ def _write_picture(
 
 
 def _as_shown(errors: Sequence[float]) -> list[float | None]:
-    """To the viewer's digits, unless that would bring a failed pair within its angle. JSON has no infinity."""
+    """To the viewer's digits, unless that would bring a failed pair within a threshold. JSON has no infinity."""
     exact = np.array(errors)
     scale = 10.0 ** (3 - np.digitize(exact, (1, 10, 100)))
     rounded = np.rint(exact * scale) / scale
-    kept = np.where((rounded[:, None] == ANGLES).any(1) & (exact > rounded), exact, rounded)
+    kept = np.where((rounded[:, None] == THRESHOLDS).any(1) & (exact > rounded), exact, rounded)
     return [None if error == inf else error for error in kept.tolist()]
 
 
 def _pair_results(unit: Scores) -> dict[str, Any]:
     counts = {column: getattr(unit, column) for column in ("matches", "correct", "inliers", "dropped")}
-    errors = {"rotation": _as_shown(unit.rotation_error), "translation": _as_shown(unit.translation_error)}
-    return {**counts, **errors, "examples": example_pairs(unit.error, unit.kind.thresholds)}
+    errors = {column: _as_shown(getattr(unit, column)) for column in unit.kind.error_columns}
+    return {**counts, "errors": errors, "examples": example_pairs(unit.error, unit.kind.thresholds)}
 
 
 def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:

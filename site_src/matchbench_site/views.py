@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from matchbench.geometry.metrics import ANGLES
 from matchbench.study.join import Joined, estimator_labels, join
 from matchbench.study.results import Results
 from matchbench.study.schema import Unit
@@ -15,6 +14,7 @@ from matchbench.study.selection import KEY
 from matchbench_site.comparisons import comparison
 from matchbench_site.figures import round_up
 from matchbench_site.output import DataFiles
+from matchbench_site.subsets import HeldOutFigures
 
 Columns: TypeAlias = dict[str, list[Any]]
 
@@ -43,6 +43,7 @@ def views(files: DataFiles, results: Results, tables: dict[str, pd.DataFrame]) -
     for (task, platform, estimator), joined in join(results, estimator_labels(results)).items():
         grouped[task, platform] += [(estimator, row) for row in joined]
 
+    held_out = HeldOutFigures(results)
     listed, compared = [], dict[tuple[int, ...], int]()  # platforms that borrow the same accuracy share a comparison
     for (task, platform), rows in grouped.items():
         rows.sort(key=lambda row: (row[1].configuration, row[0]))  # the order in which `choose` breaks ties
@@ -61,6 +62,11 @@ def views(files: DataFiles, results: Results, tables: dict[str, pd.DataFrame]) -
             "accuracy": _picked(accuracy, ["pairs", "median_matches", *OBSERVED], scores),
             "resources": _picked(resources, ["threads", *OBSERVED, *ONLY_READ], timings),
         }
+        at_angles = {
+            angle: _at_angle(angle, table, own, accuracy, scores)
+            | {"held_out": [held_out.of(task, row.configuration, label, angle, platform) for label, row in rows]}
+            for angle in results.tasks[task].kind.thresholds
+        }
         timed = {index for index in timings if index is not None and resources["status"][index] != "not_measured"}
         listed.append(
             {
@@ -70,12 +76,13 @@ def views(files: DataFiles, results: Results, tables: dict[str, pd.DataFrame]) -
                 "timed": len(timed),
                 "main": files.add("views", main),
                 "more": files.add("views", more),
-                "angles": {a: files.add("views", _at_angle(a, table, own, accuracy, scores)) for a in ANGLES},
+                "angles": {angle: files.add("views", figures) for angle, figures in at_angles.items()},
                 "comparison": compared.setdefault(members, len(compared)) if members else None,
             }
         )
-    errors = (np.array([results.scores[index].error for index in members]) for members in compared)
-    return {"views": listed, "comparisons": [comparison(files, each) for each in errors]}
+    units = ([results.scores[index] for index in members] for members in compared)
+    comparisons = [comparison(files, np.array([u.error for u in each]), each[0].kind.thresholds) for each in units]
+    return {"views": listed, "comparisons": comparisons}
 
 
 def _at_angle(angle: int, table: Columns, own: list[int], accuracy: Columns, scores: list[int | None]) -> Columns:

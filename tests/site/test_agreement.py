@@ -108,6 +108,8 @@ def test_the_page_choose_and_pandas_agree(visit, varied, tmp_path, monkeypatch, 
     build_site(varied, tmp_path)
     results = cache(lambda root, load=selection.load_sound_results: load(selection.Study(root)))
     monkeypatch.setattr(selection, "load_sound_results", lambda study: results(study.root))
+    table = cache(lambda tasks, build=selection.configurations_table: build(results(varied), tasks))
+    monkeypatch.setattr(selection, "configurations_table", lambda _, tasks: table(tuple(tasks)))
     by_platform = runnable(varied)
     views = list(seeded_views(by_platform, inline_bytes))
     fragments = [
