@@ -41,6 +41,8 @@ GRID = {
         "levels": [2, 4],
         "fast_threshold": [7, 20],
         "octave_layers": [2, 3, 4],
+        "border": [31],  # these two are fixed, so that the search keeps to the sweep's space
+        "contrast_threshold": [0.0067],
     },
     "resolutions": [128, 160, 192, 256, 320, 384],
     "quick": True,  # on both sides; the full protocol would make the sweep take over an hour

@@ -15,9 +15,9 @@ PAIRS = 60
 
 def raced(standings, shares, ms=10):
     attempt = Attempt(Candidate("a", (), 128, "native", "usac"), costs=Costs(total_ms=ms))
-    for share in shares:
+    for place in standings.order(np.random.default_rng(0)):
         if attempt.state == "racing":
-            attempt.shares.append(share)
+            attempt.shares[place] = shares[place]
             standings.judge(attempt)
     return attempt
 
@@ -29,7 +29,7 @@ def test_the_plainly_worse_are_dropped_early_and_the_better_seldom():
         standings.rank([raced(standings, hardness)], [])
         worse.append(raced(standings, hardness + random.normal(-15, 15, PAIRS)))
         better.append(raced(standings, hardness + random.normal(8, 15, PAIRS)))
-    assert all(each.state == "behind" for each in worse) and np.mean([len(each.shares) for each in worse]) < 8
+    assert all(each.state == "behind" for each in worse) and np.mean([len(each.shares) for each in worse]) < 10
     assert sum(each.state == "complete" for each in better) >= 95
 
 

@@ -16,7 +16,7 @@ class Attempt:
     state: State = "racing"
     costs: Costs = field(default_factory=Costs)  # estimates; the highest among the tasks
     settled: bool = False  # its times are from every resource pair, and not from a first look
-    shares: list[float] = field(default_factory=list)  # of the AUC, for the first pairs in the order of the race
+    shares: dict[int, float] = field(default_factory=dict)  # of the AUC, by a pair's place among the search's
     auc: float = 0  # on the search's pairs, of the worst task; an estimate unless it is complete
     stored: bool = False  # the study has its row, with the resource protocol of this search
 

@@ -59,14 +59,13 @@ def stored_attempts(
         matcher = space and space.resolve(settings)
         if matcher and matcher.info.identity == results.matchers[row["matcher"]].identity:
             configuration = configuration_of(row)
+            searched = [errors[task.name, configuration, row["estimator"]][pair] for task, pair in course]
             yield Attempt(
                 Candidate(row["family"], settings, row["resolution"], row["precision"], row["estimator"]),
                 row["reference"] and not row["tuned"],
                 "over a limit" if limits.missed(row) else "racing",
                 Costs(*(row[cost] for cost in Costs._fields)),
                 settled=True,
-                shares=[
-                    share(errors[task.name, configuration, row["estimator"]][pair], angle) for task, pair in course
-                ],
+                shares=dict(enumerate(share(error, angle) for error in searched)),
                 stored=context.sweep.quick or not row["quick"],
             )

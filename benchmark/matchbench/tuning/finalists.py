@@ -20,6 +20,7 @@ FRONT_SHARE = 0.35  # of the budget, for a front's finalists apart from the refe
 LEAST_GAIN = 0.7  # points, over an octave of time
 AS_ACCURATE = 1.0  # points
 CLOSE_TO_A_LIMIT = 0.9
+MOST_CORRECTION = 1.15  # more is likelier the fault of that one measurement
 OVERTIME = 1.15  # of the budget, to replace a finalist that missed a limit
 
 
@@ -48,7 +49,7 @@ class Finals:
         leader, reference = self._standings.leader, self._standings.reference
         chosen = self._shortlist(FRONT_SHARE * self._budget_s + (self._seconds(reference, []) if reference else 0))
         may_miss = leader and not leader.stored and self._search.screening.excess(leader) > CLOSE_TO_A_LIMIT
-        spare_s = self._seconds(leader, []) / 2 if leader and may_miss else 0
+        spare_s = 0.7 * self._seconds(leader, []) if leader and may_miss else 0
         return spare_s + sum(self._seconds(attempt, chosen[:index]) for index, attempt in enumerate(chosen))
 
     def next(self, end_s: float) -> Attempt | None:
@@ -107,7 +108,9 @@ class Finals:
             return
         attempt.state = "over a limit"
         self._reporter.note(f"{self._search.name(attempt)} misses a limit when it is measured in full.")
-        factors = {cost: row[cost] / estimated[cost] for cost in missed if row[cost] and estimated[cost]}
+        factors = {
+            cost: min(row[cost] / estimated[cost], MOST_CORRECTION) for cost in missed if row[cost] and estimated[cost]
+        }
         for other in self._search.attempts.values():
             if other.candidate.family == attempt.candidate.family and other.state == "complete" and not other.stored:
                 alike = other.candidate.matching == attempt.candidate.matching  # it has the measured runtime already

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from itertools import product
 
 import numpy as np
 import optuna
@@ -14,10 +13,10 @@ from matchbench.tuning.space import ESTIMATOR, RESOLUTION, THRESHOLD, Candidate,
 from matchbench.tuning.standings import Standings
 
 SAMPLED_SHARE = 0.35  # of the proposals after the starts
-SAMPLES, HISTORY = 4, 200  # from one model, and the most attempts that it is fitted to
+SAMPLES, HISTORY = 4, 120  # from one model, and the most attempts that it is fitted to
 CLOSE_POINTS = 2.5  # an attempt that is further behind by this much is a third as often stepped from
 LEAST_WEIGHT = 0.06
-TRIES = 30
+TRIES = 20
 LISTED = 5000  # a space of at most this many points is finished one by one
 FAILED = -200.0  # below any gap
 
@@ -65,28 +64,34 @@ class Proposer:
             yield self._follow_ups.popleft()
         while start := next(self._starts, None):
             yield start
-        for _ in range(TRIES if self._free else 0):
-            parent = None if self._random.random() < SAMPLED_SHARE else self._parent()
-            point = self._step(parent) if parent else self._sample()
+        sampled = self._random.random() < SAMPLED_SHARE
+        for tries in range(TRIES if self._free else 0):  # a model takes a while to fit, so it gets only the first
+            point = self._sample() if sampled and not tries else self._step(self._parent())
             yield [point, *(self._moved(point, key) for key in self.space.shared_axes[:1])]
         while self._follow_ups:
             yield self._follow_ups.popleft()
         while rest := next(self._rest, None):
             yield [rest]
+        for _ in range(TRIES):  # the best have had all their neighbours tried
+            yield [self._any_point()]
+
+    def _any_point(self) -> Point:
+        return {key: int(self._random.integers(len(axis.values))) for key, axis in self.space.axes.items()}
 
     def _every_point(self) -> Iterator[Point]:
         sizes = [len(axis.values) for axis in self.space.axes.values()]
-        for places in product(*map(range, sizes)) if math.prod(sizes) <= LISTED else ():
-            yield dict(zip(self.space.axes, places, strict=True))
+        count = math.prod(sizes)
+        for number in self._random.permutation(count) if count <= LISTED else ():
+            yield dict(zip(self.space.axes, map(int, np.unravel_index(number, sizes)), strict=True))
 
     def _value(self, attempt: Attempt) -> float:
         return self._standings.gap(attempt) if attempt.state in ("complete", "behind") else FAILED
 
-    def _parent(self) -> Point | None:
+    def _parent(self) -> Point:
         """Along a front, each octave of time has a like chance, and the slow ones a little less."""
         raced = [attempt for attempt in self.points if attempt.state in ("complete", "behind")]
         if not raced:
-            return None
+            return self._any_point()
         gaps = np.minimum([self._value(attempt) - 2 * (attempt.state == "behind") for attempt in raced], 0)
         chances = np.exp((gaps - gaps.max()) / CLOSE_POINTS)
         if self._standings.traces_front:

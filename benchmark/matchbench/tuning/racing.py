@@ -26,7 +26,7 @@ from matchbench.workers.failures import WorkerFailure
 
 KEPT_BYTES = 128 << 20  # of correspondences, on which more estimators can be tried
 
-Course = Sequence[tuple[Task, int]]  # the search's pairs, in the order in which they are raced
+Course = Sequence[tuple[Task, int]]  # the search's pairs
 
 
 @dataclass(eq=False)
@@ -35,6 +35,7 @@ class Race:
 
     attempts: list[Attempt]
     matchers: dict[Candidate, ResolvedMatcher]  # by `matching`
+    order: list[int]  # places in the course
     spent_s: float = 0
     failure: WorkerFailure | None = None
 
@@ -62,7 +63,7 @@ class Racetrack:
         count = max(1, min(context.sweep.parallel, floor(context.machines[0].free_gib()["host"] / 1.5) - 1))
         self.lanes = [_Lane(WarmWorker(environment, context.sweep.timeout)) for _ in range(count)]
         self.waiting: list[Race] = []
-        self._kept: dict[Candidate, list[Floats]] = {}
+        self._kept: dict[Candidate, dict[int, Floats]] = {}
         self._lock, self._pause = threading.Lock(), threading.Event()
 
     @property
@@ -79,7 +80,7 @@ class Racetrack:
         for future in served:
             future.result()
         self._pictures.trim({race.attempts[0].candidate.resolution for race in self.races})
-        while sum(points.nbytes for kept in self._kept.values() for points in kept) > KEPT_BYTES:
+        while sum(points.nbytes for kept in self._kept.values() for points in kept.values()) > KEPT_BYTES:
             del self._kept[next(iter(self._kept))]
         return [race for race in before if race not in self.races]
 
@@ -119,16 +120,17 @@ class Racetrack:
 
     def _steps(self, race: Race, worker: WarmWorker) -> Iterator[None]:
         """One for each pair."""
-        found: dict[Candidate, list[Floats]] = {matching: [] for matching in race.matchers}
-        for (task, pair), points in zip(self._course, self._correspondences(race, worker), strict=True):
+        found: dict[Candidate, dict[int, Floats]] = {matching: {} for matching in race.matchers}
+        for place, points in zip(race.order, self._correspondences(race, worker), strict=True):
             for matching, each in zip(found, points, strict=True):
-                found[matching].append(each)
+                found[matching][place] = each
+            task, pair = self._course[place]
             geometry = task.geometry(pair, race.attempts[0].candidate.resolution)
             for attempt in (each for each in race.attempts if each.state == "racing"):
                 score = geometry.score(
-                    found[attempt.candidate.matching][-1], Estimator.read(attempt.candidate.estimator)
+                    found[attempt.candidate.matching][place], Estimator.read(attempt.candidate.estimator)
                 )
-                attempt.shares.append(share(score.error, self._angle))
+                attempt.shares[place] = share(score.error, self._angle)
                 self._standings.judge(attempt)
             if all(attempt.state != "racing" for attempt in race.attempts):
                 break
@@ -137,14 +139,13 @@ class Racetrack:
 
     def _correspondences(self, race: Race, worker: WarmWorker) -> Iterator[Sequence[Floats]]:
         if race.matchers.keys() <= self._kept.keys():
-            return zip(*(self._kept[matching] for matching in race.matchers), strict=True)
+            return iter([[self._kept[matching][place] for matching in race.matchers] for place in race.order])
         first = race.attempts[0].candidate
-        files = tuple(self._pictures.files(task, pair, first.resolution) for task, pair in self._course)
+        files = tuple(self._pictures.files(*self._course[place], first.resolution) for place in race.order)
         job = MatchJob(tuple(race.matchers.values()), first.precision, self._device, files, audited=False)
         return ([matched.points for matched in found] for found in worker.match(job))
 
 
 def course_of(searched: Sequence[tuple[Task, Sequence[int]]], most: int, random: np.random.Generator) -> Course:
-    """At most so many of each task's pairs, shuffled, with the tasks in turn."""
-    shuffled = [[(task, int(pair)) for pair in random.permutation(pairs)[:most]] for task, pairs in searched]
-    return [pairs[place] for place in range(most) for pairs in shuffled if place < len(pairs)]
+    """At most so many of each task's pairs."""
+    return [(task, int(pair)) for task, pairs in searched for pair in random.permutation(pairs)[:most]]

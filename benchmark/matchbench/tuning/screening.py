@@ -3,9 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+import numpy as np
+
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.configuration import Configuration
 from matchbench.reporter import Reporter
+from matchbench.study.costs import Costs
 from matchbench.study.selection import Limits
 from matchbench.tuning.attempt import Attempt
 from matchbench.tuning.costing import Costing
@@ -13,9 +16,9 @@ from matchbench.tuning.space import RESOLUTION, Candidate, Space
 from matchbench.workers.failures import WorkerFailure
 
 FIRST_LOOK_SLACK = 1.2  # by this factor a first look may be too high
-MARGIN = 1.04  # for the scatter between two measurements
 NEAR_A_LIMIT = 0.75
 FINALIST_SHARE = 0.2  # of the budget, for the calls of one finalist
+LOOKS = 4  # at others of an engine, after which their times stand for one of no more pixels
 FAILURES = 3  # after which an engine that has never worked is given up
 MEMORY = ("memory_gib", "total_memory_gib")
 
@@ -68,7 +71,7 @@ class Screening:
             ratios = ((candidate.resolution / resolution, ms) for resolution, ms in runtimes)
             least_ms = min(ms * min(ratio**1.5, ratio**2) for ratio, ms in ratios) / 1.5
             attempt.costs = attempt.costs._replace(runtime_ms=least_ms, total_ms=least_ms, p95_ms=least_ms)
-            if self._ends(attempt, 1):
+            if self._ends(attempt) or self._needs_no_look(attempt, engine):
                 return
         try:
             attempt.costs = self._costing.times(candidate, matcher, settled=False)
@@ -85,14 +88,14 @@ class Screening:
         try:
             if not self._is_like_too_large(attempt):
                 attempt.costs = self._costing.times(candidate, matcher, settled=True)
-            if not self._ends(attempt, 1 / MARGIN) and self.excess(attempt) > NEAR_A_LIMIT:
+            if not self._ends(attempt) and self.excess(attempt) > NEAR_A_LIMIT:
                 attempt.costs = self._costing.fresh_times(candidate, matcher)
-            if not self._ends(attempt, 1 / MARGIN):
+            if not self._ends(attempt):
                 if "energy_j" in self._limits and matcher.gpu not in self._watts:
                     figures = self._costing.figures(candidate, matcher, "full")[0]
                     self._watts[matcher.gpu] = figures.energy_j and 1000 * figures.energy_j / (figures.runtime_ms or 1)
                 self._weigh(attempt)
-                self._ends(attempt, 1 / MARGIN)
+                self._ends(attempt)
         except WorkerFailure as failure:
             self.fail(attempt, failure)
         attempt.settled = True
@@ -105,7 +108,18 @@ class Screening:
         if failure.status != "unsupported" and self.first_failures.setdefault(candidate.family, failure) is failure:
             self._reporter.note(f"{self.configuration(candidate)} is left out of the search: {failure}")
 
-    def _ends(self, attempt: Attempt, slack: float) -> bool:
+    def _needs_no_look(self, attempt: Attempt, engine: Candidate) -> bool:
+        """Under limits only a leader's time matters, so one that is sure to be quick enough is raced at once."""
+        resolution, runtimes = attempt.candidate.resolution, self._runtimes[engine]
+        larger = [ms * resolution / other for other, ms in runtimes if other >= resolution]
+        if not self._limits or len(larger) < LOOKS or (self._limits_memory and engine not in self._small_enough):
+            return False
+        most_ms = float(np.quantile(larger, 0.75))
+        guess = Attempt(attempt.candidate, costs=Costs(most_ms, 0, most_ms, most_ms, most_ms))
+        attempt.costs = guess.costs
+        return not self._ends(guess, NEAR_A_LIMIT)
+
+    def _ends(self, attempt: Attempt, slack: float = 1) -> bool:
         matcher, costs = self.matcher(attempt.candidate), attempt.costs
         if watts := self._watts.get(matcher.gpu):
             attempt.costs = costs._replace(energy_j=watts * (costs.runtime_ms or 0) / 1000)

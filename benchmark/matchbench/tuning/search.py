@@ -35,7 +35,7 @@ class Search:
         budget_s: float,
         random: np.random.Generator,
     ) -> None:
-        self.spaces, self.attempts = spaces, dict[Candidate, Attempt]()
+        self.spaces, self.attempts, self._random = spaces, dict[Candidate, Attempt](), random
         self.standings = Standings([[*context.tasks].index(task.name) for task, _ in course], limits)
         self._pictures = PictureCache(context)
         self._costing = Costing(context, limits, self._pictures)
@@ -53,7 +53,7 @@ class Search:
     def restore(self, attempts: Collection[Attempt]) -> None:
         """Takes in those of an earlier search, and the study's rows."""
         for attempt in attempts:
-            if attempt.state == "racing":
+            if attempt.state in ("racing", "complete"):
                 self.standings.judge(attempt)
             if attempt.state == "complete" and self.screening.is_over_budget(attempt):
                 attempt.state = "over the budget"
@@ -153,7 +153,8 @@ class Search:
             features = self.screening.matcher(candidate).extractor or candidate.settings
             together[features, candidate.resolution, candidate.precision].append(attempt)
         for group in together.values():
-            race = Race(group, {each.candidate.matching: self.screening.matcher(each.candidate) for each in group})
+            matchers = {each.candidate.matching: self.screening.matcher(each.candidate) for each in group}
+            race = Race(group, matchers, self.standings.order(self._random))
             self._owners[race] = owner
             self._track.waiting.append(race)
 
