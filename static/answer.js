@@ -7,11 +7,11 @@ const Answer = (() => {
   const { matchesLink, showDetails } = Details;
   const { el, small, tile } = Dom;
   const { capitalised, listed, percent, plural, signed } = Format;
-  const { aucName, borrowedAccuracy, estimatorName, fullName, scopeName, taskName, taskNames, threshold } = Labels;
+  const { aucName, borrowedAccuracy, estimatorName, fullName, scopeName, settingsOf, shortName, taskName, taskNames, threshold } = Labels;
   const { NO_FILTERS, TIMES, typedChange } = Limits;
   const { least } = Lists;
   const { update } = State;
-  const { COSTS, configurations, goalOf, partsOf, study } = Study;
+  const { COSTS, configurations, goalOf, isVariant, partsOf, study } = Study;
   const { amount, quantity } = Units;
 
   const strong = (...content) => el("strong", null, content);
@@ -43,16 +43,17 @@ const Answer = (() => {
     const tied = choice.best.size > 1 ? ` (tied with ${plural(choice.best.size - 1, "other")})` : "";
     const parts = [
       headline(
-        strong(fullName(top)), ` is the most accurate${choice.limits.length || choice.filtered ? " that fits" : ""}${tied}`,
+        strong(shortName(top)), ` is the most accurate${choice.limits.length || choice.filtered ? " that fits" : ""}${tied}`,
         costs.length ? `, and takes ${listed(costs)} on ${platformName(scope.platform)}.` : `. Its cost on ${scope.platform.name} is not measured.`,
       ),
+      top.held_out && isVariant(top) && aside(`Its settings: ${settingsOf(top).replace(/^ \[(.*)\]$/, "$1")}.`),
       answerTiles(choice, top),
       heldOut(choice, top),
       gainOverReference(choice),
       costs.length ? alternatives(choice) : bestWithCosts(choice),
       footnote(choice, top),
     ];
-    return { line: `Best: ${fullName(top)}, ${aucName(scope)} ${percent(top.auc)}${top.held_out ? ` (tuned, ${percent(top.held_out.auc)} held out)` : ""}`, parts };
+    return { line: `Best: ${shortName(top)}, ${aucName(scope)} ${percent(top.auc)}${top.held_out ? ` (${percent(top.held_out.auc)} held out)` : ""}`, parts };
   }
 
   /** The time, every figure on which there is a limit, and a figure of memory in any case. */
@@ -82,7 +83,7 @@ const Answer = (() => {
     return el("dl", { class: "tiles" },
       row.auc != null && row.parts && tile(`Accuracy, ${aucName(choice.scope)} at ${angle}`, score, spread),
       row.auc != null && !row.parts && tile(`Accuracy, AUC at ${angle}`, score, `95% interval ${Math.round(row.low)} to ${Math.round(row.high)}`),
-      row.held_out && tile("AUC, held out", percent(row.held_out.auc), "on pairs that tuning never saw"),
+      row.held_out && tile("AUC, held out", percent(row.held_out.auc), "on pairs unseen in tuning"),
       row.auc != null && !row.parts && !row.held_out && tile("Success", `${Math.round(row.success)}%`, `of pairs within ${angle}`),
       row.runtime_ms != null && timeTile(row, knownTime(choice, row), goalOf(choice.scope)),
       row.memory_gib != null && tile("Memory", amount(row.memory_gib, "GiB"), `peak ${scopeName(row.resources.memory_scope)}`),
@@ -109,17 +110,19 @@ const Answer = (() => {
     if (!row.held_out) return null;
     const { auc, pairs, shares_images, reference, difference, low, high } = row.held_out;
     const tunedOn = row.parts ? taskNames(row.parts.filter((part) => part.held_out).map(({ task }) => task)) : "this task";
-    const which = row.parts ? "the pairs held out there" : `the ${plural(pairs, "pair")} held out${shares_images ? ", which share images with the others," : ""}`;
+    const which = row.parts ? "the pairs held out there" : `the ${plural(pairs, "held-out pair")}`;
     const rival = difference != null && configurations({ ...scope, estimator: study.reference_estimator }).find(({ id }) => id === reference.join("/"));
     const gap = rival && `${signed(difference, 1)} points, 95% interval ${signed(low, 1)} to ${signed(high, 1)}`;
     return el("p", { class: "aside", id: "held-out" },
       `It was tuned on ${tunedOn}, which flatters it. On ${which} its ${aucName(scope)} is ${percent(auc)}`,
-      rival && [`, which is ${low > 0 ? "ahead of" : "not shown to be better than"} the reference row within the search's limits, `, strong(fullName(rival)), ` (${gap})`], ".");
+      rival && [`, ${low > 0 ? "ahead of" : "not shown to be better than"} `, strong(fullName(rival)), `, the best reference row within the search's limits (${gap})`],
+      ".", shares_images && " Those pairs share images with the others.");
   }
 
   function gainOverReference(choice) {
     const { fitting: [top], bestReference: row, scope } = choice;
     if (top.reference || scope.estimator) return null;
+    if (row && top.held_out?.difference != null && top.held_out.reference.join("/") === row.id) return null; // `heldOut` has said it
     if (!row) return choice.all.some(({ reference }) => reference) && aside("Under the reference protocol, nothing with a measured accuracy fits.");
     const time = timeInWords(row, knownTime(choice, row));
     return el("p", { class: "aside", id: "gain" },

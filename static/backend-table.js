@@ -5,7 +5,7 @@ const BackendTable = (() => {
   const { beats, interval } = Comparisons;
   const { el, numberCell, small, table, tag } = Dom;
   const { percent, plural, signed } = Format;
-  const { backendName, borrowedAccuracy, dot, measurementTags, stateTag, threshold, tunedTag } = Labels;
+  const { backendName, borrowedAccuracy, dot, measurementTags, stateTag, threshold, tunedTag, withEstimator } = Labels;
   const { ascending, distinct, grouped, least } = Lists;
   const { explains } = ResultTables;
   const { COSTS, cannotRun, precisionRank, worded } = Study;
@@ -17,7 +17,7 @@ const BackendTable = (() => {
   function backendGroups(all, { platform }) {
     const tried = (row) => row.resources.status || row.accuracy.platform === platform.name;
     const inOrder = (a, b) => (a.matcher.backend ?? "").localeCompare(b.matcher.backend ?? "") || precisionRank(a) - precisionRank(b);
-    return [...grouped(all, (row) => `${row.matcher.in_torch ?? row.matcher.name}/${row.resolution}`).values()].flatMap((rows) => {
+    return [...grouped(all, (row) => `${row.matcher.in_torch ?? row.matcher.name}/${row.resolution}/${row.estimator}`).values()].flatMap((rows) => {
       const base = rows.find((row) => !row.matcher.backend && row.precision === "fp32");
       const others = rows.filter((row) => row !== base && tried(row)).sort(inOrder);
       return base && others.length ? { base, others } : [];
@@ -53,7 +53,7 @@ const BackendTable = (() => {
     const how = backend || builtin ? `${backendName(backend)}, ${row.precision}` : row.precision; // a user's matcher need not use torch
     const onCpu = row.resources.device === "cpu" && platform.device !== "cpu";
     return el("tr", { class: row === base ? "baseline" : "nested", "data-row": row.id },
-      el("th", { scope: "row" }, row === base ? [dot(row.matcher), row.matcher.title, " ", small(how)] : how, onCpu && [" ", tag("On the CPU")], tunedTag(row), measurementTags(row)),
+      el("th", { scope: "row" }, row === base ? [dot(row.matcher), row.matcher.title, " ", small(how, withEstimator(row))] : how, onCpu && [" ", tag("On the CPU")], tunedTag(row), measurementTags(row)),
       aucCell(row, base),
       cannotRun(row)
         ? el("td", { colspan: Math.max(1, costs.length), class: "wraps starts" }, stateTag(row.status), " ", small(row.reason))

@@ -4,11 +4,11 @@
 const Charts = (() => {
   const { $, el, fill, say, small } = Dom;
   const { capitalised, listed, percent, plural } = Format;
-  const { estimatorName, fullName, rowName, scopesOf, sizing, taskName, threshold, tunedTag } = Labels;
+  const { estimatorName, fullName, rowName, scopesOf, sizing, taskName, threshold, tunedTag, withEstimator } = Labels;
   const { ascending, distinct, least } = Lists;
   const { byFamily, frameTraces, legend, legendTraces, trace } = Marks;
   const { costAxis, plain, plot, themed } = Plot;
-  const { COSTS, pairError, precisionRank, worded } = Study;
+  const { COSTS, pairError, precisionRank, study, worded } = Study;
   const { amount } = Units;
 
   const CROWD = 40; // marks in one chart, beyond which they are smaller
@@ -18,7 +18,7 @@ const Charts = (() => {
   const aucAxis = (scope) => ({ title: { text: `AUC at ${threshold(scope)}` } });
 
   function savedAs(what, rows, { task, platform, estimator }) {
-    return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimatorName(estimator)}`, legend: legendTraces(rows) };
+    return { title: `${what}: ${taskName(task)}, on ${platform.name}, with ${estimator ? estimatorName(estimator) : "all estimators"}`, legend: legendTraces(rows) };
   }
 
   /** The rows that nothing beats in both cost and accuracy, from cheap to dear. */
@@ -30,15 +30,17 @@ const Charts = (() => {
     return front;
   }
 
+  const labelOf = (row, { estimator }) => `${row.held_out ? `Tuned ${row.family.title}` : row.matcher.title} ${sizing(row)}${estimator ? "" : withEstimator(row)}`;
+
   /**
    * Labels go above and to the left of the front, from the top down, each with a line to its mark. One that would cover a
    * mark or another label is left to the list. `place` gives a row's position in px from the bottom left.
    */
-  function frontLabels(front, rows, place, width, height) {
+  function frontLabels(front, rows, scope, place, width, height) {
     const taken = rows.map(place).map(([x, y]) => ({ left: x - MARK_RADIUS, right: x + MARK_RADIUS, bottom: y - MARK_RADIUS, top: y + MARK_RADIUS }));
     const free = (a) => a.top <= height && !taken.some((b) => a.left < b.right && b.left < a.right && a.bottom < b.top && b.bottom < a.top);
     return front.filter(({ auc }) => auc > 0).reverse().flatMap((row) => {
-      const [text, [x, y]] = [`${row.matcher.title} ${sizing(row)}`, place(row)];
+      const [text, [x, y]] = [labelOf(row, scope), place(row)];
       const length = text.length * LABEL.letter;
       const right = Math.max(length, x - LABEL.gap);
       const box = LABEL.lifts.map((lift) => ({ left: right - length, right, bottom: y + lift, top: y + lift + LABEL.line })).find(free);
@@ -94,7 +96,7 @@ const Charts = (() => {
       ],
       xaxis: { title: { text: `${title}, ${unit}` }, ...axis },
       yaxis: { ...aucAxis(scope), range: [bottom, top] },
-      labels: (width, height) => frontLabels(front, rows, (row) => [width * along(row[cost]), (height * (row.auc - bottom)) / (top - bottom)], width, height),
+      labels: (width, height) => frontLabels(front, rows, scope, (row) => [width * along(row[cost]), (height * (row.auc - bottom)) / (top - bottom)], width, height),
       ...savedAs(`${title} (${covers})`, rows, scope),
     });
   }
@@ -112,7 +114,7 @@ const Charts = (() => {
       const text = rows.map((row) => `${plain(fullName(row))}<br>AUC ${percent(row.auc)}`);
       return trace(family, rows, { mode: "lines+markers", ...at(rows), text });
     }).concat(frameTraces(drawn, at));
-    const xaxis = { title: { text: `${scope.task.sizing === "shortest" ? "Shorter" : "Longest"} side, px` }, type: "log", tickvals: distinct(scored.map((row) => row.resolution)) };
+    const xaxis = { title: { text: `${scope.task.sizing === "shortest" ? "Shorter" : "Longest"} side, px` }, type: "log", tickvals: study.resolutions };
     fill($("#curves .legend"), legend(drawn));
     plot($("#by-resolution"), { traces, xaxis, yaxis: aucAxis(scope), ...savedAs("Accuracy against resolution", drawn, scope) });
   }

@@ -25,7 +25,10 @@ const Commands = (() => {
       const options = { tasks: task.name, matchers: row.matcher.spec, resolutions: row.resolution, precisions, estimator, device: platform.device };
       return ["matchbench run", task.rendered ? DEMO_STUDY : "study", ...flags(options), ...(row.quick ? ["--quick"] : [])].join(" ");
     };
-    return [...(tasks.some((task) => task.rendered) ? ["matchbench demo"] : []), ...tasks.map(run)].join("\n");
+    const download = ({ dataset, name, pairs, sizing }) => dataset && [
+      "matchbench import dataset", dataset.name, ...flags({ study: "study", task: name, pairs: !dataset.whole && pairs, sizing: otherSizing({ sizing }) }),
+    ].join(" ");
+    return [tasks.some((task) => task.rendered) && "matchbench demo", ...tasks.map(download), ...tasks.map(run)].filter(Boolean).join("\n");
   }
 
   function program(row, { task, platform }) {
@@ -54,10 +57,11 @@ const Commands = (() => {
       `The images and ${kind.name === "pose" ? "poses" : "references"} of “${title}”, which this site cannot give you.${origins.length ? ` They came from ${listed(origins)}.` : ""} Import them first: `,
       code(`matchbench import FORMAT SOURCE --study study ${flags({ task: name, sizing: otherSizing({ sizing }) }).join(" ")}`),
     ];
+    const downloading = ({ title, dataset }) => `“${title}”, which the import downloads: ${dataset.size}. Terms: ${dataset.terms}.`;
     return [
       ["A clone of matchbench, installed with ", code(`pip install -e ${extras.length ? `".[${extras}]"` : "."}`), platform.device === "cpu" ? "." : ", and an NVIDIA GPU."],
       !matcher.builtin && ["The matcher's own code, ", code(matcher.spec), ", which this site does not hold."],
-      ...tasks.filter((task) => !task.rendered).map(importing),
+      ...tasks.filter((task) => !task.rendered).map((task) => (task.dataset ? downloading(task) : importing(task))),
     ].filter(Boolean).map((item) => el("li", null, item));
   }
 

@@ -77,7 +77,7 @@ const Details = (() => {
 
   /** A block of text, and a button that copies it. */
   function copyable(id, text, label, ...beside) {
-    const block = el("pre", { id }, text);
+    const block = el("pre", { id }, text.split(/(--\w+)/).map((part, index) => (index % 2 ? el("span", null, part) : part))); // no line break within an option
     const copy = async ({ target }) => {
       getSelection().selectAllChildren(block); // a page on plain HTTP has no clipboard
       target.textContent = await navigator.clipboard?.writeText(text).then(() => "Copied", () => null) ?? "Selected: now copy it";

@@ -5,7 +5,7 @@ const GroupTable = (() => {
   const { bestOfEachFamily } = Charts;
   const { el, small, table } = Dom;
   const { capitalised, plural } = Format;
-  const { dot, sizing, threshold, tunedTag } = Labels;
+  const { dot, sizing, threshold, tunedTag, withEstimator } = Labels;
   const { explains, heatCell, rowHeading } = ResultTables;
   const { isVariant } = Study;
 
@@ -13,7 +13,7 @@ const GroupTable = (() => {
 
   function groupTable(by, { groups, scores }, rows, scope) {
     const heading = (row) => el("span", { class: "folds" },
-      dot(row.family), row.family.title, tunedTag(row), small(sizing(row), isVariant(row) && el("span", { title: row.matcher.title }, ", a variant")));
+      dot(row.family), row.family.title, tunedTag(row), small(sizing(row), !scope.estimator && withEstimator(row), isVariant(row) && el("span", { title: row.matcher.title }, ", a variant")));
     const cell = (row, group) => {
       const [auc, low, high] = scores[row.scores][scope.angle][group];
       return heatCell(auc, "", " ", small(`${Math.round(low)} to ${Math.round(high)}`));

@@ -5,7 +5,7 @@ const Labels = (() => {
   const { el, small, tag } = Dom;
   const { listed, percent, plural, sentence } = Format;
   const { distinct } = Lists;
-  const { COSTS, cannotRun, partsOf, study, viewOf } = Study;
+  const { COSTS, cannotRun, isVariant, partsOf, study, viewOf } = Study;
 
   const STATES = { oom: "Out of memory", unsupported: "Unsupported", failed: "Failed", not_measured: "Not measured" };
   const SIZINGS = { longest: "", shortest: " on the shorter side", original: " at most" };
@@ -21,7 +21,11 @@ const Labels = (() => {
   const sizing = (row) => `${pixels(row)}${row.precision === "native" ? "" : `, ${row.precision}`}`;
   const withEstimator = (row) => (row.estimator === study.reference_estimator ? "" : ` with ${estimatorName(row.estimator)}`);
   const fullName = (row) => `${row.matcher.title} at ${sizing(row)}${withEstimator(row)}`;
-  const rowName = (row) => [dot(row.matcher), row.matcher.title, " ", small(sizing(row), withEstimator(row))];
+  const shortName = (row) => (row.held_out ? `Tuned ${row.family.title} at ${sizing(row)}${withEstimator(row)}` : fullName(row));
+  const settingsOf = ({ matcher, family }) => matcher.title.slice(family.title.length);
+  const rowName = (row) => [
+    dot(row.matcher), row.family.title, isVariant(row) && el("span", { class: "setting" }, settingsOf(row)), " ", small(sizing(row), withEstimator(row)),
+  ];
   const taskName = (task) => task.title + (task.rendered ? " (rendered)" : "");
   const taskNames = (tasks) => (tasks.length > 1 ? listed(tasks.map((task) => `“${taskName(task)}”`)) : taskName(tasks[0]));
   const aucName = ({ tasks, rankBy }) => (tasks.length > 1 ? `${rankBy} AUC` : "AUC");
@@ -88,7 +92,7 @@ const Labels = (() => {
 
   return {
     STATES, aboutTask, aucName, backendName, borrowedAccuracy, colourClass, dot, estimatorName, fullName, gaps, markedName,
-    measurementTags, nameWithState, partialCoverage, pixels, rowName, scopeName, scopesOf, sizing, stateTag, taskName, taskNames,
-    threshold, tunedTag, whyUnmeasured,
+    measurementTags, nameWithState, partialCoverage, pixels, rowName, scopeName, scopesOf, settingsOf, shortName, sizing,
+    stateTag, taskName, taskNames, threshold, tunedTag, whyUnmeasured, withEstimator,
   };
 })();

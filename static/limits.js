@@ -22,7 +22,7 @@ const Limits = (() => {
   const TYPED = { ...LIMITS, watts: { name: "power", unit: "W" } };
   const FILTERS = {
     matcher: { options: study.families.map(({ name }) => name), more: study.matchers.map(({ name }) => name), of: (row) => [row.family.name, row.matcher.name] },
-    resolution: { options: study.resolutions.map(String), of: (row) => [String(row.resolution)] },
+    resolution: { options: study.resolutions.map(String), more: study.tuned_resolutions.map(String), of: (row) => [String(row.resolution)] },
     precision: { options: study.precisions, of: (row) => [row.precision] },
   };
 

@@ -33,11 +33,11 @@ const ResultTables = (() => {
   function anglesTable(scope) {
     const all = configurations(scope);
     const { thresholds, symbol, error } = scope.task.kind;
-    const atAngle = new Map(thresholds.map((angle) => [angle, new Map(configurations({ ...scope, angle }).map((row) => [row.id, row]))]));
+    const atAngle = new Map(thresholds.map((angle) => [angle, new Map(configurations({ ...scope, angle }).map((row) => [row.key, row]))]));
     const columns = ["AUC", "Success"].flatMap((measure) => thresholds.map((angle) => [measure, angle]));
     const cells = (row) => (row.auc == null
       ? el("td", { colspan: columns.length, class: "wraps starts" }, stateTag(row.accuracy.status ?? "not_measured"), " ", small(row.accuracy.reason))
-      : columns.map(([measure, angle]) => heatCell(atAngle.get(angle).get(row.id)[measure.toLowerCase()], angle === thresholds[0] ? "starts" : "")));
+      : columns.map(([measure, angle]) => heatCell(atAngle.get(angle).get(row.key)[measure.toLowerCase()], angle === thresholds[0] ? "starts" : "")));
     return [
       explains(`Success is the percentage of pairs whose ${error} is within the threshold. AUC also rewards how far within it they are.`),
       table("AUC and success", ["Configuration", ...columns.map(([measure, angle]) => `${measure} ${angle}${symbol}`)],

@@ -6,14 +6,14 @@
   const { plotCost, plotRecall, plotResolution } = Charts;
   const { errorsFile } = Comparisons;
   const { $, $$, el, fill, say } = Dom;
-  const { listed, sentence } = Format;
+  const { listed, plural, sentence } = Format;
   const { groupTables } = GroupTable;
   const { borrowedAccuracy, nameWithState, whyUnmeasured } = Labels;
   const { ascending, distinct } = Lists;
   const { load, loaded } = Loader;
   const { legend } = Marks;
   const { anglesTable, overviewTable, platformsTable, tasksInUnit } = ResultTables;
-  const { hasData, pick, readScope, showState, start } = State;
+  const { hasData, pick, readScope, showState, start, update } = State;
   const { COSTS, byAccuracy, cannotRun, configurations, mainFiles, moreFile, study, worded } = Study;
 
   const NAMED_AT_ONCE = 4;
@@ -32,6 +32,12 @@
     return rows.length > 0 && `The charts leave out what cannot run on ${platform.name}: ${names.filter(Boolean).join("; ")}.`;
   }
 
+  function tunedElsewhere(scope) {
+    const count = configurations({ ...scope, estimator: null }).filter((row) => row.held_out && scope.estimator && row.estimator !== scope.estimator).length;
+    const button = el("button", { type: "button", class: "link", onclick: () => update({ estimator: "all" }) }, "Show all estimators");
+    return count > 0 && [`${plural(count, "tuned row")} ${count > 1 ? "use" : "uses"} another estimator. `, button];
+  }
+
   /** The tables set this view beside those of the other tasks, platforms and angles. */
   function neededFiles(scope) {
     const others = [...tasksInUnit(scope).map((task) => ({ task })), ...study.platforms.map((platform) => ({ platform })), ...scope.task.kind.thresholds.map((angle) => ({ angle }))];
@@ -40,7 +46,7 @@
 
   async function drawResults() {
     const turn = ++resultsDrawn;
-    const scope = readScope();
+    const scope = readScope({ takesAll: true });
     if (!hasData(neededFiles(scope))) return;
     const all = configurations(scope);
     if (!hasData(all.filter((row) => row.auc != null).map(errorsFile))) return;
@@ -52,7 +58,8 @@
     const [sizes, usual] = backendResolutions(all, scope);
     const backends = pick(scope.problems, "backends", sizes, usual ?? null);
     fill($("[name=backends]"), sizes.map((value) => el("option", { value }, `${value} px`))).hidden = !sizes.length;
-    showState(scope, { curves: curves ?? "", compare, backends });
+    showState(scope, { curves: curves ?? "", compare, backends, estimator: scope.estimator ?? "all" });
+    say($("#tuned-elsewhere"), tunedElsewhere(scope));
 
     fill($("#costs .legend"), legend(scored.filter((row) => row.resources.status === "ok")));
     for (const note of $$(".not-drawn")) say(note, notDrawn(all, scope));

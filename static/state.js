@@ -49,9 +49,9 @@ const State = (() => {
 
   /**
    * The task, platform, estimator and angle, and a sentence for each that the address names and the study lacks.
-   * A `wide` scope may have several tasks, and has no estimator unless one is named.
+   * A `wide` scope may have several tasks, and has no estimator unless one is named. With `takesAll`, it has none on request.
    */
-  function readScope({ defaultTask = study.tasks[0], wide = false } = {}) {
+  function readScope({ defaultTask = study.tasks[0], wide = false, takesAll = wide } = {}) {
     const problems = [];
     const tasks = alikeTasks(problems, readTasks(problems, defaultTask).slice(0, wide ? undefined : 1));
     shownUnit = tasks[0].kind.unit;
@@ -59,7 +59,7 @@ const State = (() => {
       tasks,
       task: tasks[0],
       platform: pick(problems, "platform", study.platforms),
-      estimator: pick(problems, "estimator", study.estimators, wide ? null : undefined),
+      estimator: state.get("estimator") !== "all" ? pick(problems, "estimator", study.estimators, wide ? null : undefined) : takesAll ? null : study.estimators[0],
       angle: pick(problems, "angle", tasks[0].kind.thresholds, DEFAULT_ANGLE, "task"),
       ...(wide && { rankBy: pick(problems, "rank_by", ["worst", "mean"]), reference: isOn("reference") }),
       problems,

@@ -32,7 +32,7 @@ const Study = (() => {
 
   /** Every configuration of a task as one platform sees it, at one angle. Without an estimator, under each of them. */
   function configurations({ task, platform, estimator, angle }) {
-    const key = JSON.stringify([task.name, platform.name, estimator, angle]);
+    const key = JSON.stringify([task.name, platform.name, estimator ?? null, angle]);
     if (!joinedRows.has(key)) {
       const view = viewOf({ task, platform });
       joinedRows.set(key, estimator

@@ -247,7 +247,7 @@ def every_kind(root):
         make.task("hall", 30, labels=("day", "<b>night</b>")),
         make.task("road", 30, labels=("secret", "hidden"), private=True),
         make.task("wall", 30, kind="homography", labels=("illumination", "viewpoint", "viewpoint")),
-        make.task("marks", 30, kind="points"),
+        make.task("marks", 30, kind="points", dataset="wxbs"),
         make.task("short", 30, kind="homography", sizing="shortest"),
     ]
     for task, matcher, resolution in product(tasks, (a, variant, costly), (128, 512)):

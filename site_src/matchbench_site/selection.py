@@ -38,6 +38,9 @@ def selection_data(
     matchers = [results.matchers[name] for name in colours]
     families = {m.family: _family(m) | {"colour": colours[m.name]} for m in matchers[::-1]}
     in_torch = {_settings_key(m): m.name for m in matchers if not backend_of(m)}
+    tuned = {key[:2] for key in results.tuned}  # their resolutions are too many and too odd to offer as filters
+    tuned_resolutions = {configuration.resolution for _, configuration in tuned}
+    resolutions = {u.origin.resolution for u in results.rows if (u.origin.task, u.origin.configuration) not in tuned}
     return {
         "kinds": {name: asdict(kind) | {"symbol": kind.symbol.replace(" ", "\xa0")} for name, kind in KINDS.items()},
         "close_points": CLOSE_POINTS,
@@ -65,7 +68,8 @@ def selection_data(
         "estimator_titles": {label: estimator_title(label) for label in estimator_labels(results)},
         "backend_titles": BACKEND_TITLES,
         "reference_estimator": Estimator().label,
-        "resolutions": sorted({unit.origin.resolution for unit in results.rows}),
+        "resolutions": sorted(resolutions or tuned_resolutions),
+        "tuned_resolutions": sorted(tuned_resolutions),
         "precisions": sorted({unit.origin.precision for unit in results.rows}),
         **views(files, results, tables),
     }

@@ -21,6 +21,7 @@ from matchbench.study.previews import PREVIEW_PX, preview
 from matchbench.study.results import Results
 from matchbench.study.schema import Scores
 from matchbench.study.store import Study
+from matchbench.tasks.datasets.entries import DATASETS
 from matchbench.tasks.manifest import Task
 from matchbench_site.output import SiteWriter
 from matchbench_site.subsets import by_group
@@ -55,9 +56,18 @@ class TaskCard:
             return f"{self.task.name} is private, so the site holds none of its pictures."
         return f"{self.task.name}: the site holds {self.picture_count} of its {len(self.task.views)} pictures, reduced."
 
+    @property
+    def dataset(self) -> dict[str, Any] | None:
+        """For a task that `import dataset` can fetch."""
+        if not (entry := DATASETS.get(self.task.dataset)):
+            return None
+        whole = entry.pairs == len(self.task.pairs)
+        return {"name": entry.name, "size": entry.size, "terms": entry.terms, "whole": whole}
+
     def for_scripts(self) -> dict[str, Any]:
         return {
             **self.task.model_dump(include={"name", "description", "credit", "poses_from", "rendered", "sizing"}),
+            "dataset": self.dataset,
             "title": self.title,
             "kind": self.task.kind.name,
             "pairs": len(self.task.pairs),

@@ -11,6 +11,7 @@ from scipy.stats import ttest_rel
 import made_up
 from matchbench import choose
 from matchbench.geometry.metrics import auc
+from matchbench.study.schema import Tuned
 from matchbench.study.statistics import intervals, shares
 from matchbench_site import build_site, subsets
 
@@ -134,10 +135,45 @@ def test_a_tuned_winner_is_judged_on_its_held_out_pairs(visit, made):
         said = text(page, "#held-out")
         figures = re.search(r"AUC is (\S+), .*\((\S+) points, 95% interval (\S+) to (\S+)\)", said).groups()
         assert [float(figure) for figure in figures] == pytest.approx(truth, abs=0.06)
-        assert f"which is {verdict} the reference row" in said and ("share images" in said) == (task == "wall")
-        assert "interval" not in text(page, "#gain") and "clearly ahead" not in text(page, "#answer")
+        assert f", {verdict} a at 512 px, the best reference row" in said and ("share images" in said) == (
+            task == "wall"
+        )
+        assert text(page, ".headline").startswith("Tuned a at 128 px is") and "features=64" in text(page, "#answer")
+        assert text(page, "#answer").count("points, 95% interval") == 1 and "clearly ahead" not in text(page, "#answer")
     go(page, "task=road&variants=a")
     assert page.is_visible(TUNED) and "uned" not in text(page, "main")
+
+
+def test_results_offer_all_estimators_where_a_tuned_row_has_another(visit, tmp_path):
+    make = made_up.Maker(tmp_path)
+    task, desk, matcher = make.task("t", pairs=6), make.platform("desk"), make.matcher("m")
+    for resolution, estimator in [(128, "opencv"), (128, "usac"), (144, "usac")]:
+        slot = matcher, resolution, "native", desk
+        make.scores(task, *slot, errors=make.errors(task, 1), estimator=estimator)
+        make.resources(task, *slot, poses=["opencv", "usac"], **make.costs(desk, 1, resolution))
+    row = {"configuration": ("m", 144, "native"), "estimator": "usac", "held_out": (0, 1), "shares_images": False}
+    make.put(Tuned(task="t", pairs_digest=task.pairs_digest, **row))
+    build_site(make.study.root, tmp_path / "site")
+    page = visit("results", base=(tmp_path / "site").as_uri())
+    assert page.locator("#angles tbody tr").count() == 1
+    page.get_by_role("button", name="Show all estimators").click()
+    page.wait_for_function("document.querySelectorAll('#total_ms .point').length === 3")
+    table = pd.read_parquet(tmp_path / "site/downloads/accuracy.parquet")
+    aucs = page.locator("#angles tbody td:nth-child(3)").all_text_contents()
+    assert aucs == [f"{value:.1f}" for value in sorted(table.auc_10, reverse=True)]
+    for name in ("Examples", "Choose"):
+        page.get_by_role("link", name=name).click()
+        page.wait_for_selector("#about-task b")
+        assert page.is_hidden("#notice")
+    assert page.locator("tr[data-matcher]").count() == 3
+
+
+def test_a_data_sets_commands_begin_with_its_import(visit, made):
+    page = visit("index", {"task": "marks"}, made.base)
+    page.get_by_text("Details and command").click()
+    first, run = page.inner_text("#commands").splitlines()
+    assert first == "matchbench import dataset wxbs --study study --task marks --pairs 30"
+    assert run.startswith("matchbench run study --tasks marks") and "Terms:" in text(page, ".needs")
 
 
 def test_a_task_names_what_only_other_tasks_have(visit, made):
