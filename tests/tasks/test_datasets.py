@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -223,11 +224,13 @@ def test_wxbs_roadscene_and_tum(shared_data, tmp_path):
 
 
 @pytest.mark.parametrize("entry", [entry for entry in DATASETS.values() if entry.protocol], ids=lambda e: e.name)
-def test_each_protocol_is_shown_and_names_settings_that_exist(entry, capsys):
+def test_each_protocol_is_shown_and_names_settings_that_exist(entry, capsys, request):
     with pytest.raises(SystemExit):
         main(["datasets", entry.name])
     shown = capsys.readouterr().out
     assert all(text in shown for text in (*entry.protocol.published, "not measured by matchbench", entry.terms))
+    page = (request.config.rootpath / "docs/standard-tasks.md").read_text("utf-8")
+    assert all(figures in page for figures in re.findall(r"[\d.]{4}/[\d./]{9}", entry.protocol.published[0]))
     options = dict(zip(entry.protocol.run[::2], entry.protocol.run[1::2], strict=True))
     family, settings = split_variant(options["--matchers"])
     assert read_changes(family, find_family(family).declared, settings)

@@ -93,8 +93,10 @@ def test_marked_points_as_a_spreadsheet_saves_them(tmp_path):
     folder = write_marked(tmp_path / "p", ["a"]) / "a"
     (folder / "corrs.txt").unlink()
     marked = in_space(0, count=20).round(2)
-    rows = "".join(";".join(map(str, row)).replace(".", ",") + "\r\n" for row in marked.tolist())
-    (folder / "corrs.csv").write_text(f"x1;y1;x2;y2\r\n{rows}", "utf-8-sig")
+    rows = "".join(
+        ";".join(map(str, row)).replace(".", ",") + "\r\n" for row in np.c_[np.arange(20), marked[:, ::-1]].tolist()
+    )
+    (folder / "corrs.csv").write_text(f"id;Y2;X2;y1 (px);x1 (px)\r\n{rows}", "utf-8-sig")
     assert np.array_equal(imported("points", folder, tmp_path)[0].reference.marked, [marked])
 
 

@@ -30,7 +30,8 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def image_named(folder: Path, *stems: str) -> Path:
     """The one image in the folder that has one of these names, with any suffix."""
-    found = sorted(path for path in folder.iterdir() if is_image(path.name) and path.stem.lower() in stems)
+    names = (name for name in os.listdir(folder) if name.rpartition(".")[0].lower() in stems)  # noqa: PTH208 (faster)
+    found = sorted(folder / name for name in names if is_image(name))
     if not found:
         raise UserError(f"{folder} has no image named {' or '.join(stems)}, such as {stems[0]}.png.")
     if len(found) > 1:

@@ -83,7 +83,7 @@ _ENTRIES = (
                 "glue-factory, ALIKED + LightGlue, AUC@5/10/20°: 52.3/68.8/81.0 by OpenCV, 66.4/79.0/87.5 by PoseLib",
                 "LoFTR's paper, with its own matcher at 840 px, by OpenCV: 52.8/69.2/81.2",
             ),
-            differences="glue-factory's thresholds are in the stored images' pixels, so are wider where an image is enlarged. "
+            differences="glue-factory's thresholds are in the stored images' pixels, so wider in an enlarged image. "
             f"{_ITERATIONS}",
         ),
     ),
@@ -155,7 +155,7 @@ _ENTRIES = (
                 "--matchers",
                 "aliked-lightglue[features=4096]",
                 "--resolutions",
-                "8192",
+                "2048",
                 "--estimator",
                 "magsac@0.25px",
             ),

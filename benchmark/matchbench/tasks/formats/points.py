@@ -12,14 +12,16 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.estimators import has_distinct
 from matchbench.geometry.projective import FUNDAMENTAL_MATCHES
-from matchbench.tasks.folders import files_under, image_named, read_matrix, uncalibrated_frame
+from matchbench.tasks.folders import MAX_MATRIX_BYTES, files_under, image_named, read_matrix, uncalibrated_frame
 from matchbench.tasks.images import exif_orientation, exif_swaps_sides
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_subset, within_limit
+from matchbench.tasks.text import header_key, is_number, read_rows, require_file
 
 POINTS_FILES = ("corrs.txt", "corrs.csv")
 MARGIN_PX = 1  # tools differ in where a pixel's centre lies
 NORMALISED = 1.5
+HEADERS = [(f"{x}{a}", f"{y}{a}", f"{x}{b}", f"{y}{b}") for x, y in ("xy", "uv") for a, b in ("01", "12", "ab")]
 
 
 def read(source: Path, options: Options) -> list[PairSet]:
@@ -44,7 +46,7 @@ def pair_set_of(files: list[Path], folder: Path, options: Options) -> PairSet:
 
 
 def _pair(path: Path, folder: Path, options: Options) -> FramePair:
-    marked = read_matrix(path, 4, "a marked point (x1 y1 x2 y2)")
+    marked = _read_points(path)
     if not has_distinct(marked, FUNDAMENTAL_MATCHES):
         raise UserError(f"{path}: a pair needs at least {FUNDAMENTAL_MATCHES} different marked points.")
     if abs(marked).max() < NORMALISED:
@@ -60,6 +62,21 @@ def _pair(path: Path, folder: Path, options: Options) -> FramePair:
     )
     label = path.parent.parent.name if len(path.relative_to(folder).parts) > 2 else ""
     return FramePair(frame0, frame1, marked, str(path), label)
+
+
+def _read_points(path: Path) -> Floats:
+    """N x 4. A header may put the columns in another order, and add others."""
+    rows = read_rows(require_file(path, MAX_MATRIX_BYTES))
+    for row in rows:
+        if sum(map(is_number, row.cells)) >= 4:
+            break
+        keys = [header_key(cell) for cell in row.cells]
+        if names := next((names for names in HEADERS if set(names) <= set(keys)), None):
+            cells = ((each, dict(zip(keys, each.cells, strict=False))) for each in rows)
+            return np.array([[each.number(by.get(name, ""), name) for name in names] for each, by in cells])
+        if len(keys) == 4 and (keys[0].startswith("y") or keys[1].startswith("x")):
+            raise row.error("these columns are not in the order x1 y1 x2 y2. Give them those names.")
+    return read_matrix(path, 4, "a marked point (x1 y1 x2 y2)")
 
 
 def _as_marked(frame: Frame, points: Floats, path: Path, exif: bool | None) -> Frame:
