@@ -37,7 +37,7 @@ const Dom = (() => {
   function table(label, headings, rows) {
     const head = el("tr", null, headings.map((heading, index) => el("th", { class: index ? "n" : null }, heading)));
     const attributes = { class: "scroller panel tall", tabindex: 0, role: "group", "aria-label": label };
-    return el("div", attributes, el("table", { class: "figures" }, el("thead", null, head), el("tbody", null, rows)));
+    return el("div", attributes, el("table", { class: "figures", style: `--columns:${headings.length}` }, el("thead", null, head), el("tbody", null, rows)));
   }
 
   /** Has the browser save what an address holds. */

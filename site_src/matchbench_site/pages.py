@@ -101,7 +101,7 @@ def write_pages(
         "missing_matchers": _missing(STANDARD_MATCHERS, {origin.matcher for origin in measured}),
         "missing_tasks": _missing(STANDARD_TASKS, {origin.task for origin in measured}),
         "procedures": _procedures(results),
-        "scorers": sorted({(u.estimator.name, u.threshold_px, u.estimator_version) for u in results.scores}),
+        "scorers": sorted({((u.estimator.name, u.estimator_version), u.threshold_px) for u in results.scores}),
         "last_measured": max(unit.created for unit in units).date().isoformat(),
         "resolutions": sorted({unit.origin.resolution for unit in units}),
         "resource_pairs": sorted({len(card.task.resource_pairs) for card in cards if card.measured}),
