@@ -24,16 +24,17 @@ def pose_errors(estimated: Floats, reference: Floats) -> tuple[float, float]:
 def auc(errors: ArrayLike, threshold: float) -> float:
     """The area under recall against error up to `threshold`, over that threshold. A failed pair has infinite error."""
     ordered = np.sort(np.asarray(errors, np.float64))
-    within = ordered[ordered < threshold]
-    recall = np.arange(len(within) + 1) / len(ordered)
+    edges = np.concatenate(([0.0], ordered[: ordered.searchsorted(threshold)]))
+    recall = np.arange(len(edges)) / len(ordered)
     # Trapezoids join the errors, and the last recall holds up to the threshold.
-    parts = np.diff(within, prepend=0) * (recall[1:] + recall[:-1]) / 2
-    area = math.fsum(parts) + (threshold - within.max(initial=0)) * recall[-1]  # fsum: the same bits everywhere
+    parts = (edges[1:] - edges[:-1]) * (recall[1:] + recall[:-1]) / 2
+    area = math.fsum(parts.tolist()) + (threshold - edges[-1]) * recall[-1]  # fsum: the same bits everywhere
     return float(100 * area / threshold)
 
 
 def success(errors: ArrayLike, threshold: float) -> float:
-    return float(100 * np.mean(np.asarray(errors, np.float64) <= threshold))
+    within = np.asarray(errors, np.float64) <= threshold
+    return float(100 * (within.sum() / within.size))
 
 
 def epipolar_distances(points0: Floats, points1: Floats, T_0to1: Floats) -> Floats:

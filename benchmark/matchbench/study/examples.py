@@ -52,8 +52,13 @@ def shown_pairs(scores: Scores) -> list[int]:
 
 
 def _fifths(pairs: list[int]) -> list[list[int]]:
-    size, larger = divmod(len(pairs), EXAMPLES)
-    return [pairs[start:end] for start, end in pairwise(size * n + min(n, larger) for n in range(EXAMPLES + 1))]
+    return [pairs[part] for part in _slices(len(pairs))]
+
+
+@cache
+def _slices(count: int) -> list[slice]:
+    size, larger = divmod(count, EXAMPLES)
+    return [slice(*ends) for ends in pairwise(size * n + min(n, larger) for n in range(EXAMPLES + 1))]
 
 
 @cache
