@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from matchbench.telemetry import turn_telemetry_off
+
+turn_telemetry_off()
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.

@@ -11,17 +11,30 @@ from PIL import Image
 
 from matchbench.errors import Unsupported
 from matchbench.matchers.builtin import BUILTINS
-from matchbench.matchers.catalogue import resolve, survey
+from matchbench.matchers.catalogue import resolve, survey, usable_precisions
 from matchbench.matchers.loaded import load
+from matchbench.matchers.settings import split_variant
+from matchers.backends import exported
 
 DEVICE = os.environ.get("MATCHBENCH_TEST_DEVICE", "cpu")
 REAL = {found.name for found in survey() if found.ready}
 LEARNED = [name for name, builtin in BUILTINS.items() if builtin.parts[0].published]
 
 
-@pytest.fixture(scope="module", params=BUILTINS)
+EXPORTED = ["xfeat[backend=openvino]", "aliked-lightglue[backend=onnxruntime]", "disk[backend=onnxruntime]"]
+
+
+def runs_in(matcher):
+    return usable_precisions(matcher, DEVICE)[: 1 if DEVICE == "cpu" else None]
+
+
+@pytest.fixture(scope="module", params=[*BUILTINS, *EXPORTED])
 def ready(request, tmp_path_factory):
-    name, builtin = request.param, BUILTINS[request.param]
+    name = split_variant(request.param)[0]
+    builtin = BUILTINS[name]
+    if request.param in EXPORTED:
+        yield exported(request.param, DEVICE)
+        return
     if not builtin.stack.installed:
         pytest.skip(f"needs {builtin.stack.advice}")
     if name in REAL:
@@ -35,16 +48,16 @@ def ready(request, tmp_path_factory):
         path.unlink()
 
 
-@pytest.fixture(scope="module", params=[0] if DEVICE == "cpu" else [0, 1, 2], ids="precision{}".format)
+@pytest.fixture(scope="module", params=[0] if DEVICE == "cpu" else [0, 1, 2, 3], ids="precision{}".format)
 def matcher(ready, request):
-    if request.param >= len(ready.info.precisions):
+    if request.param >= len(runs_in(ready)):
         pytest.skip("has no further precision")
-    return load(ready, DEVICE, ready.info.precisions[request.param], threads=1)
+    return load(ready, DEVICE, runs_in(ready)[request.param], threads=1)
 
 
 @pytest.fixture
 def trained(matcher):
-    if matcher.resolved.info.name not in REAL:
+    if matcher.resolved.spec not in REAL:
         pytest.skip("needs its real weights in MATCHBENCH_WEIGHTS")
     return matcher
 
@@ -87,17 +100,23 @@ def test_images_with_nothing_to_match_do_no_harm(matcher, photo, kind):
     for other in (image, crop(photo, 100, 60, 96, 64)):
         points = matcher.match(image, other).points
         assert points.shape[1] == 4
-        if kind == "flat" and matcher.resolved.info.name not in LEARNED:
+        if kind == "flat" and matcher.resolved.spec not in LEARNED:
             assert len(points) == 0
 
 
-@pytest.mark.parametrize("precision", ["native", "fp32", "mp", "fp16"])
+@pytest.mark.parametrize("precision", ["native", "fp32", "mp", "fp16", "bf16"])
 def test_each_precision_is_what_it_says_or_is_unsupported(ready, photo, precision):
+    if ready.backend != "torch":
+        pytest.skip("has its own test")
     if precision not in ready.info.precisions:
         with pytest.raises(Unsupported, match=precision):
             load(ready, DEVICE, precision, threads=1)
         return
-    running = load(ready, DEVICE, precision, threads=1)
+    try:
+        running = load(ready, DEVICE, precision, threads=1)
+    except Unsupported as error:
+        assert precision == "bf16"
+        pytest.skip(str(error))
     image = crop(photo, 180, 60, 64, 64)
     observed = running.observe(image, image)
     assert observed.device == (DEVICE if ready.info.name in LEARNED else running.matcher.device)
@@ -106,8 +125,8 @@ def test_each_precision_is_what_it_says_or_is_unsupported(ready, photo, precisio
     elif precision == "fp32":
         assert observed.dtypes == ("float32",)
     else:
-        assert observed.dtypes[0] == "float16"
-        assert observed.half_share > 0.8
+        assert observed.dtypes[0] == ("bfloat16" if precision == "bf16" else "float16")
+        assert observed.half_share > (0.5 if precision == "bf16" else 0.8)
     if precision != "native":
         points = seeded(running, image, image).points
         assert points.dtype == np.float32

@@ -105,6 +105,8 @@ def test_every_setting_changes_the_result(name, photo):
     needs(name)
     default = points(name, photo)
     for key in (key for key, setting in BUILTINS[name].declared.items() if setting is not OWN_CHECKPOINT):
+        if key == "backend":
+            continue  # it must change nothing
         value = 30 if (name, key) == ("disk", "detection_threshold") else OTHER[key]
         assert not np.array_equal(points(f"{name}[{key}={value}]", photo), default), key
 

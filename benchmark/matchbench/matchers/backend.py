@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from matchbench.errors import UserError
+from matchbench.errors import Unsupported, UserError
 from matchbench.matchers.interface import Image, Points, Tensor
 
 
@@ -16,7 +16,10 @@ class TorchBackend:
     def __init__(self, device: str, precision: str) -> None:
         if device.startswith("cuda") and not torch.cuda.is_available():
             raise UserError(f"This build of torch ({torch.__version__}) sees no CUDA device. Use --device cpu.")
+        if precision == "bf16" and not _has_bf16(device):
+            raise Unsupported(f"This {'processor' if device == 'cpu' else 'GPU'} has no BF16 instructions.")
         self.device = torch.device(device)
+        self.mixed, self.half = precision in ("mp", "bf16"), torch.bfloat16 if precision == "bf16" else torch.float16
         self.precision = precision
         self.dtype = torch.float16 if precision == "fp16" else torch.float32
 
@@ -39,7 +42,7 @@ class TorchBackend:
         half_on_cpu = self.device.type == "cpu" and self.precision != "fp32"
         with (
             torch.inference_mode(),
-            torch.autocast(self.device.type, torch.float16, enabled=autocast and self.precision == "mp"),
+            torch.autocast(self.device.type, self.half, enabled=autocast and self.mixed),
             _SampleInFloat32() if half_on_cpu else nullcontext(),
         ):
             yield
@@ -55,6 +58,11 @@ class TorchBackend:
                 return function(*map(widened, arguments), **{name: widened(value) for name, value in options.items()})
 
         return call
+
+    def spare_from_bf16(self, *modules: Any) -> None:
+        """For layers that give positions or close scores, for which BF16's eight bits are too few."""
+        for module in modules if self.precision == "bf16" else ():
+            module.forward = self.in_float32(module.forward)
 
     @staticmethod
     def read_weights(path: Path, entry: str | None = None) -> Mapping[str, Tensor]:
@@ -74,6 +82,14 @@ class TorchBackend:
     def points(tensor: Tensor) -> Points:
         points: Points = tensor.float().cpu().numpy()
         return points
+
+
+def _has_bf16(device: str) -> bool:
+    """Without the instructions torch would emulate them."""
+    if device != "cpu":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    cpuinfo = Path("/proc/cpuinfo")
+    return cpuinfo.is_file() and bool({"avx512_bf16", "amx_bf16", "bf16"} & {*cpuinfo.read_text().split()})
 
 
 class _SampleInFloat32(torch.overrides.TorchFunctionMode):  # type: ignore[misc]

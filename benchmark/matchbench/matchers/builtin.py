@@ -15,24 +15,29 @@ from matchbench.matchers.adapters.roma import Roma
 from matchbench.matchers.adapters.sift import Sift
 from matchbench.matchers.adapters.xfeat import Xfeat
 from matchbench.matchers.adapters.xfeat_star import XfeatRefiner, XfeatStar
+from matchbench.matchers.exported.aliked import ExportedAliked
+from matchbench.matchers.exported.disk import ExportedDisk
+from matchbench.matchers.exported.lightglue import ExportedLightGlue
+from matchbench.matchers.exported.neighbours import ExportedNeighbours
+from matchbench.matchers.exported.xfeat import ExportedXfeat
 from matchbench.matchers.family import Family
 
 BUILTINS = {
     "orb": Family(Orb, RatioTest),
     "sift": Family(Sift, RatioTest),
-    "xfeat": Family(Xfeat, MutualNeighbours),
-    "aliked-lightglue": Family(Aliked, AlikedLightGlue),
+    "xfeat": Family(Xfeat, MutualNeighbours, exported=(ExportedXfeat, ExportedNeighbours)),
+    "aliked-lightglue": Family(Aliked, AlikedLightGlue, exported=(ExportedAliked, ExportedLightGlue)),
     "loftr": Family(Loftr),
     "eloftr": Family(Eloftr),
     "matchanything": Family(MatchAnything),
     "dkm": Family(Dkm),
     "mast3r": Family(Mast3r),
-    "xfeat-lighterglue": Family(Xfeat, LighterGlue),
-    "disk-lightglue": Family(Disk, DiskLightGlue),
+    "xfeat-lighterglue": Family(Xfeat, LighterGlue, exported=(ExportedXfeat, ExportedLightGlue)),
+    "disk-lightglue": Family(Disk, DiskLightGlue, exported=(ExportedDisk, ExportedLightGlue)),
     "roma": Family(Roma),
     "sift-colmap": Family(ColmapSift, ColmapMatcher),
-    "aliked": Family(Aliked, MutualNeighbours),
-    "disk": Family(Disk, MutualNeighbours),
+    "aliked": Family(Aliked, MutualNeighbours, exported=(ExportedAliked, ExportedNeighbours)),
+    "disk": Family(Disk, MutualNeighbours, exported=(ExportedDisk, ExportedNeighbours)),
     "xfeat-star": Family(XfeatStar, XfeatRefiner),
     "clidd": Family(Clidd, DualSoftmax),
 }

@@ -1,18 +1,21 @@
 """Turns what follows --matchers into matchers that are ready to run. It imports neither torch nor OpenCV."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from matchbench.errors import UserError
 from matchbench.matchers import checkpoints, vismatch_models
 from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.exported.backends import BACKENDS
 from matchbench.matchers.family import Family
-from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher, did_you_mean
+from matchbench.matchers.interface import NATIVE, ON_REQUEST, PRECISIONS, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
 from matchbench.matchers.settings import defaults, read_changes, split_variant, variant_name
 from matchbench.matchers.user import resolve_user, variant_of
 from matchbench.records.inputs import FileVersion, Inputs, stamp
+from matchbench.records.matcher import Checkpoint
 
 # For every process that runs a matcher. None removes a variable.
 ENVIRONMENT: dict[str, str | None] = {
@@ -53,9 +56,9 @@ def resolve(
         return variant_of(describe(base), typed)
     family = find_family(base)
     changes = read_changes(base, family.declared, typed)
-    if not family.stack.installed:
-        raise UserError(f"{base} needs {family.stack.advice}.")
     settings = defaults(family.declared) | changes
+    if "backend" not in changes and not family.stack.installed:  # a missing back end costs only its own rows
+        raise UserError(f"{base} needs {family.stack.advice}.")
     sources = family.sources(settings)
     fetched = [
         checkpoints.fetch_own(source, weights) if isinstance(source, str) else checkpoints.fetch(source, weights)
@@ -66,19 +69,26 @@ def resolve(
         for source, (path, checkpoint) in zip(sources, fetched, strict=True)
         if isinstance(source, str)
     }
+    matcher = resolve_builtin(base, variant_name(base, changes), changes, [checkpoint for _, checkpoint in fetched])
+    return replace(matcher, weights=tuple(path for path, _ in fetched), inputs=Inputs(files=own) if own else None)
+
+
+def resolve_builtin(base: str, name: str, changes: dict[str, Any], checked: Sequence[Checkpoint]) -> ResolvedMatcher:
+    """All but where its weights are."""
+    family = find_family(base)
+    settings = defaults(family.declared) | changes
+    backend = BACKENDS.get(settings.get("backend", ""))
     return ResolvedMatcher(
-        info=family.info(base, variant_name(base, changes), settings, [checkpoint for _, checkpoint in fetched]),
+        info=family.info(base, name, settings, checked),
         spec=base,
-        libraries=versions(family.stack.modules),
+        libraries=versions(family.stack_for(settings).modules),
         declared=family.declared,
         changes=changes,
         extractor=family.part_keys(settings)[0] if family.sparse else "",
         sparse=family.sparse,
-        gpu=family.parts[0].gpu,
+        gpu="cuda" in backend.precisions if backend else family.parts[0].gpu,
         memory_gib=sum(part.memory_gib for part in family.parts),
-        call_s=sum(part.call_s for part in family.parts),
-        weights=tuple(path for path, _ in fetched),
-        inputs=Inputs(files=own) if own else None,
+        call_s=sum(part.call_s for part in family.parts) / (3 if backend else 1),
     )
 
 
@@ -109,7 +119,20 @@ def precisions_for(matcher: ResolvedMatcher, asked: Sequence[str] | None, device
     if offered == (NATIVE,):
         return [NATIVE]
     if asked:
-        return [p for p in dict.fromkeys(asked) if p in offered or p in PRECISIONS]
+        return [p for p in dict.fromkeys(asked) if p in offered or p in (*PRECISIONS, *ON_REQUEST)]
+    if device != "cpu" and matcher.info.builtin and matcher.backend not in BACKENDS:
+        return list(PRECISIONS)
+    return [p for p in usable_precisions(matcher, device) if not matcher.info.builtin or p not in ON_REQUEST] or [
+        *offered[:1]
+    ]
+
+
+def usable_precisions(matcher: ResolvedMatcher, device: str) -> list[str]:
+    """Those that are worth trying on this device. There are none where a back end is missing."""
+    offered = matcher.info.precisions
+    if backend := BACKENDS.get(matcher.backend):
+        able = backend.precisions.get(backend.device_for(device.partition(":")[0]), ())
+        return [p for p in offered if p in able and backend.stack.installed]
     if device == "cpu":  # where half precision is many times slower
         return [p for p in offered if p not in ("mp", "fp16")] or list(offered)
-    return list(PRECISIONS if matcher.info.builtin else offered)
+    return list(offered)

@@ -22,6 +22,7 @@ Tensor: TypeAlias = Any  # torch is optional, so its types are not checked
 Settings: TypeAlias = Mapping[str, Any]
 
 PRECISIONS = ("fp32", "mp", "fp16")
+ON_REQUEST = ("bf16", "int8")  # no part of the reference protocol
 NATIVE = "native"
 
 
@@ -45,10 +46,15 @@ class ResolvedMatcher:
     home: Path | None = None  # the folder to which a user's checkpoints are relative
     inputs: Inputs | None = None  # the user's files and variables that it is known to read before it has run
     constants: dict[str, str] = field(default_factory=dict)  # in a user's modules, when they were imported
+    deployed: tuple[Path, ...] = ()  # each part's graphs, where they come from a deployed folder
     stamps: dict[Path, object] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stamps", {path: _stamp(path) for path in (*self.files, *self.weights)})
+
+    @property
+    def backend(self) -> str:
+        return str(self.changes.get("backend", "torch")) if self.info.builtin else "torch"
 
     def require_unchanged(self) -> None:
         """Results are stored under the hashes in `info`, so they must come from the files that were hashed."""

@@ -17,6 +17,10 @@ from matchbench.errors import Unsupported, UserError
 from matchbench.matchers.adapters.zoo import Zoo
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.checks import checked
+from matchbench.matchers.exported.audit import audit as audit_graphs
+from matchbench.matchers.exported.backends import BACKENDS
+from matchbench.matchers.exported.cache import graph_folders
+from matchbench.matchers.exported.watch import graphs_of
 from matchbench.matchers.given_settings import GivenSettings
 from matchbench.matchers.interface import PRECISIONS, Correspondences, Image, ResolvedMatcher, Shape
 from matchbench.matchers.parts import PartCache, SparseMatcher, match_shared
@@ -103,6 +107,13 @@ class LoadedMatcher:
         return "torch" in self.resolved.libraries
 
 
+class _LoadedExportedMatcher(LoadedMatcher):
+    def observe(self, image0: Image, image1: Image) -> Observed:
+        self.prepare(image0.shape, image1.shape)
+        dtypes = audit_graphs(graphs_of(self.matcher), lambda: self.match(image0, image1))
+        return Observed(device=self.device, dtypes=dtypes or None, network_size=self.matcher.network_size(image0.shape))
+
+
 class _LoadedUserMatcher(LoadedMatcher):
     """A user's matcher gets copies, since it may draw on an image or change features that are used again."""
 
@@ -138,7 +149,7 @@ class _LoadedUserMatcher(LoadedMatcher):
     def _may_use_torch(self, image0: Image, image1: Image) -> bool:
         if any(library.startswith(OTHER_ENGINES) for library in self.resolved.libraries):
             return False
-        if "torch" not in sys.modules and self.precision in PRECISIONS:
+        if "torch" not in sys.modules and self.precision in (*PRECISIONS, "bf16"):
             self.match(image0, image1)  # it may come in with a library that the first call imports
         return "torch" in sys.modules
 
@@ -165,11 +176,17 @@ def load(
     seeded: bool = True,
     cls: type | None = None,
 ) -> LoadedMatcher:
-    """`threads` fixes the thread counts of OpenCV and torch; None leaves their defaults. `cls` saves an import."""
+    """`threads` fixes the thread counts of OpenCV and the back end; None leaves them. `cls` saves an import."""
     info, settings = resolved.info, defaults(resolved.declared) | resolved.changes
     if precision not in info.precisions:
         raise Unsupported(f"{info.title} has no {precision} mode; it runs in {', '.join(info.precisions)}.")
-    if resolved.spec in BUILTINS:
+    if threads is not None:
+        cv2.setNumThreads(threads)
+    if resolved.backend in BACKENDS:
+        folders = graph_folders(resolved, device, precision)
+        exported = BUILTINS[resolved.spec].build_exported(device, precision, settings, folders, parts or PartCache())
+        loaded: LoadedMatcher = _LoadedExportedMatcher(exported, resolved, device, precision)
+    elif resolved.spec in BUILTINS:
         matcher = BUILTINS[resolved.spec].build(device, precision, settings, resolved.weights, parts or PartCache())
         loaded = LoadedMatcher(matcher, resolved, device, precision)
     elif info.builtin:

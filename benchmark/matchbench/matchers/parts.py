@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from matchbench.matchers.checkpoints import CheckpointSource
 from matchbench.matchers.interface import NATIVE, PRECISIONS, Image, Points, Settings, Shape, Size, no_points
@@ -14,6 +14,8 @@ from matchbench.matchers.settings import Setting
 
 if TYPE_CHECKING:
     from matchbench.matchers.backend import TorchBackend
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,9 @@ class Part:
 
 
 class Extractor(Part):
+    def prepare(self, shape0: Shape, shape1: Shape) -> None:
+        """Does, before a pair is timed, what depends only on the images' shapes."""
+
     def extract(self, image: Image) -> Features:
         raise NotImplementedError
 
@@ -129,13 +134,13 @@ class PartCache:
     """Lets variants share the parts in which they agree, and one job in a worker keep those of the last."""
 
     def __init__(self) -> None:
-        self._parts: dict[str, Part] = {}
-        self._earlier: dict[str, Part] = {}
+        self._parts: dict[str, Any] = {}
+        self._earlier: dict[str, Any] = {}
 
-    def get(self, key: str, set_up: Callable[[], Part]) -> Part:
+    def get(self, key: str, set_up: Callable[[], T]) -> T:
         if key not in self._parts:
             self._parts[key] = self._earlier.pop(key) if key in self._earlier else set_up()
-        return self._parts[key]
+        return cast(T, self._parts[key])
 
     @contextmanager
     def dropping_unused(self) -> Iterator[None]:
@@ -148,6 +153,7 @@ class SparseMatcher:
     def __init__(self, extractor: Extractor, feature_matcher: FeatureMatcher) -> None:
         self.extractor, self.feature_matcher = extractor, feature_matcher
         self.device, self.extract, self.network_size = extractor.device, extractor.extract, extractor.network_size
+        self.parts, self.prepare = (extractor, feature_matcher), extractor.prepare
 
     def match_features(self, features0: Features, features1: Features) -> tuple[Points, Points]:
         return match_shared([self], features0, features1)[0]

@@ -79,7 +79,9 @@ class Audit(TorchDispatchMode):  # type: ignore[misc]
             raise UserError(f"The matcher was asked for fp32, but computed in {seen}. Look for autocast or half().")
         if precision in ("mp", "fp16") and ("float16" not in self.work or "bfloat16" in self.work):
             raise UserError(f"The matcher was asked for {precision}, which means float16, but computed in {seen}.")
-        if precision in ("fp32", "mp", "fp16") and self.tf32:
+        if precision == "bf16" and ("bfloat16" not in self.work or "float16" in self.work):
+            raise UserError(f"The matcher was asked for bf16, but computed in {seen}.")
+        if precision in ("fp32", "mp", "fp16", "bf16") and self.tf32:
             raise UserError(f"The matcher turns TF32 on in every call, so it does not compute in {precision}.")
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from matchbench.errors import UserError
 from matchbench.matchers import catalogue
+from matchbench.matchers.exported.cache import export_ahead
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.meters import builds, cuda
 from matchbench.meters.free_memory import free_memory_gib
@@ -64,6 +65,8 @@ class LocalLane:
         self._worker: Worker | None = None
 
     def run(self, job: MatchJob) -> Iterator[list[Matched]]:
+        for matcher in job.matchers:
+            export_ahead(matcher, job.device, job.precision)
         if not self._worker:
             self._worker = Worker({**ACCURACY_ENVIRONMENT, **cuda.only_visible(job.device)}, self._timeout_s)
         return self._worker.stream(match_pairs, job)

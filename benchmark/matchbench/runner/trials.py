@@ -11,7 +11,7 @@ from matchbench.geometry.estimators import Estimator
 from matchbench.matchers.catalogue import find_family, needs_worker, precisions_for
 from matchbench.matchers.constants import require_as_imported
 from matchbench.matchers.interactive import class_spec
-from matchbench.matchers.interface import NATIVE, PRECISIONS, ResolvedMatcher
+from matchbench.matchers.interface import NATIVE, ON_REQUEST, PRECISIONS, ResolvedMatcher
 from matchbench.matchers.settings import HIDDEN, join_variant, offered, read_changes, spelt, split_variant
 from matchbench.records.configuration import Configuration
 from matchbench.reporter import Reporter
@@ -128,6 +128,11 @@ def check_precisions(sweep: Sweep, machine: Machine, matchers: list[ResolvedMatc
         if not precisions_for(matcher, sweep.precisions, machine.device):
             has = ", ".join(matcher.info.precisions)
             raise UserError(f"{matcher.info.name} has none of the precisions asked for. It has {has}.")
-    known = {*PRECISIONS, NATIVE, *(precision for matcher in matchers for precision in matcher.info.precisions)}
+    known = {
+        *PRECISIONS,
+        *ON_REQUEST,
+        NATIVE,
+        *(precision for matcher in matchers for precision in matcher.info.precisions),
+    }
     if matchers and (unknown := {*(sweep.precisions or ())} - known):
         raise UserError(f"There is no precision {min(unknown)!r}. These matchers take {', '.join(sorted(known))}.")

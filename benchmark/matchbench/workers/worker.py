@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from matchbench.telemetry import turn_telemetry_off
 from matchbench.workers.lifetime import end_with
 
 
@@ -13,6 +14,7 @@ def main() -> None:
     end_with(int(sys.argv.pop()))
     from matchbench.workers.failures import describe_exception  # after the fork, so that the guard stays small
 
+    turn_telemetry_off()  # also for the libraries that a user's matcher imports
     with suppress(OSError):  # when memory runs out, Linux is to end this process and not the sweep
         Path("/proc/self/oom_score_adj").write_text("1000")
     # The pipes move aside, so that a matcher that prints or reads cannot garble them.

@@ -45,6 +45,7 @@ class Aliked(Extractor):
         model = ALIKED(s["model"], s["features"], s["detection_threshold"], s["nms_radius"])
         model.load_state_dict(self.backend.read_weights(checkpoints[0]))
         self.model = self.backend.place(model)
+        self.backend.spare_from_bf16(model.score_head[-1], model.dkd, model.desc_head)
 
     def extract(self, image: Image) -> Features:
         with self.backend.computing():

@@ -42,7 +42,7 @@ class LightGlue(FeatureMatcher):
 
         options = {key: self.settings[key] for key in ("depth_confidence", "width_confidence", "filter_threshold")}
         # LightGlue overrides the caller's autocast with `mp`, and with `flash` it attends in half precision.
-        options |= {"mp": self.precision == "mp", "flash": self.precision != "fp32"}
+        options |= {"mp": self.backend.mixed, "flash": self.precision in ("mp", "fp16")}
         model = feature.LightGlue(None, **self.architecture, **options)
         weights = {
             re.sub(r"^(self_attn|cross_attn)\.(\d+)", r"transformers.\2.\1", name): tensor
@@ -53,6 +53,7 @@ class LightGlue(FeatureMatcher):
         layers = model.conf.n_layers = self.settings["layers"]  # every layer was trained to be the last
         del model.transformers[layers:], model.log_assignment[layers:], model.token_confidence[layers - 1 :]
         self.model = self.backend.place(model)
+        self.backend.spare_from_bf16(model.posenc, *model.log_assignment)
 
     def match(self, features0: Features, features1: Features) -> tuple[Points, Points]:
         with self.backend.computing():

@@ -86,7 +86,7 @@ class Eloftr(SemiDense):
         from kornia.feature.efficient_loftr import efficient_loftr
 
         config = self.configured(efficient_loftr.default_cfg)
-        config["mp"] = self.precision == "mp" and self.device == "cuda"  # there, it overrides the caller's autocast
+        config["mp"] = self.backend.mixed and self.device == "cuda"  # there, it overrides the caller's autocast
         config["coarse"]["npe"], self._encoded_side = [TRAINED_SIDE] * 4, TRAINED_SIDE
         model = efficient_loftr.EfficientLoFTR(None, config)
         weights = self.backend.read_weights(checkpoints[0], "state_dict")

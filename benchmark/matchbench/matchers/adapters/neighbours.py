@@ -72,8 +72,9 @@ class MutualNeighbours(FeatureMatcher):
     def indices(self, features0: Features, features1: Features) -> tuple[Tensor, Tensor]:
         import torch
 
-        forward = self._nearest(features0.descriptors, features1.descriptors)
-        backward = self._nearest(features1.descriptors, features0.descriptors)
+        nearest = self.backend.in_float32(self._nearest) if self.precision == "bf16" else self._nearest
+        forward = nearest(features0.descriptors, features1.descriptors)
+        backward = nearest(features1.descriptors, features0.descriptors)
         mutual = backward[forward] == torch.arange(len(forward), device=forward.device)
         rows = (mutual & (forward >= 0)).nonzero()[:, 0]
         return rows, forward[rows]

@@ -48,14 +48,14 @@ class Roma(WarpMatcher):
             amp_dtype=torch.float32,  # of DINOv2's weights
         )
         # RoMa picks its own regions for autocast, but turns it on for any GPU and off for any CPU.
-        mixed = self.precision == "mp"
+        mixed, half = self.backend.mixed, self.backend.half
         for name in ("encoders", "transformer", "matcher"):
             module = import_vendored("RoMa", f"romatch.models.{name}")
-            module.get_autocast_params = lambda *_, **__: (self.device, mixed, torch.float16)
+            module.get_autocast_params = lambda *_, **__: (self.device, mixed, half)
         encoder = self.model.encoder
-        encoder.forward = torch.autocast(self.device, torch.float16, enabled=mixed)(encoder.forward)
+        encoder.forward = torch.autocast(self.device, half, enabled=mixed)(encoder.forward)
         matcher = import_vendored("RoMa", "romatch.models.matcher")
-        matcher.kde = partial(matcher.kde, half=mixed and self.device == "cuda")
+        matcher.kde = partial(matcher.kde, half=self.precision == "mp" and self.device == "cuda")
         matcher.Image = SimpleNamespace(open=lambda picture: picture)  # its second pass expects files
 
     def warp(self, picture0: Picture.Image, picture1: Picture.Image) -> tuple[Tensor, Tensor]:

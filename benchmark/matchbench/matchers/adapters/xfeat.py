@@ -29,6 +29,7 @@ class Xfeat(Extractor):
         model = XFeat(self.settings["features"])
         model.net.load_state_dict(self.backend.read_weights(checkpoints[0]))
         self.model = self.backend.place(model)
+        self.backend.spare_from_bf16(model.net.keypoint_head[-1], model.net.fine_matcher[-1])
 
     def network_size(self, shape: Shape) -> Size:
         return floored(shape, 32)  # kornia resizes, and maps the points back

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from matchbench.matchers.catalogue import ENVIRONMENT
+from matchbench.matchers.exported.cache import export_ahead
 from matchbench.meters import cpu, cuda, gpu_memory
 from matchbench.meters.hardware import Hardware
 from matchbench.meters.host_memory import has_peak_counter
@@ -44,6 +45,7 @@ def _attempt(job: ResourceJob, machine: Hardware) -> list[ResourceOutcome]:
     # The kernel's peak counter costs a timing nothing, whereas CUPTI would add its own memory to the host's figure.
     host_first = alone or (bool(machine.gpu) and has_peak_counter())
     try:
+        export_ahead(job.matcher, job.device, job.precision)
         _run(job, Goals(runtime=True, host_memory=host_first, audit=alone), findings)
         if not alone and not findings.too_slow:
             energy = tuple(findings.sensors)

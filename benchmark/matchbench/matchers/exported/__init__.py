@@ -1,0 +1,1 @@
+"""Learned matchers as ONNX graphs with NumPy between them. Only `graphs` needs torch."""
