@@ -15,7 +15,6 @@ def exported(spec, device="cpu"):
     matcher = resolve(spec)
     if not usable_precisions(matcher, device):
         pytest.skip(f"needs {matcher.backend}")
-    if device == "cuda" and matcher.backend == "onnxruntime":
-        if "CUDAExecutionProvider" not in import_module("onnxruntime").get_available_providers():
-            pytest.skip("needs onnxruntime-gpu")
+    if device == "cuda" and matcher.gpu and import_module("onnxruntime").get_device() != "GPU":
+        pytest.skip("needs onnxruntime-gpu")
     return matcher

@@ -59,13 +59,14 @@ def locations(matcher: ResolvedMatcher, precision: str) -> list[Path]:
     """A graph takes any image size and any keypoint limit, so of the settings only `model` shapes it."""
     family, hashes = BUILTINS[matcher.spec], [checkpoint.sha256 for checkpoint in matcher.info.checkpoints]
     extractor = [family.exported[0].exporter, hashes[0], matcher.info.settings.get("model")]
-    keys: list[list[object]] = [extractor, [extractor, family.parts[1].__name__, hashes[1:]]]
+    keys: list[object] = [extractor, [extractor, family.parts[1].__name__, hashes[1:]]]
     if precision in CONVERTED:
         module = BACKENDS[matcher.backend].module
-        keys = [[key, precision, _versions((module, "nncf"))] for key in keys]
+        keys = [[key, precision, _versions((module, "nncf")), _code("convert")] for key in keys]
     root = cache_folder().with_name("graphs")
     return [
-        root / f"{part.exporter}-{digest(key, _versions(EXPORTERS), _exporting_code())[:24]}"
+        root
+        / f"{part.exporter}-{digest(key, _versions(EXPORTERS), _code('export'), _code('graph'), _code(part.exporter))[:24]}"
         for part, key in zip(family.exported, keys, strict=True)
     ]
 
@@ -76,8 +77,8 @@ def _versions(modules: tuple[str, ...]) -> list[object]:
 
 
 @cache
-def _exporting_code() -> list[str]:
-    return [sha256_file(file) for file in sorted(Path(__file__).with_name("graphs").glob("*.py"))]
+def _code(module: str) -> str:
+    return sha256_file(Path(__file__).with_name("graphs") / f"{module}.py")
 
 
 def _export(matcher: ResolvedMatcher, precision: str, folders: list[Path]) -> None:

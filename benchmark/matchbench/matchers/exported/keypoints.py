@@ -17,7 +17,7 @@ def local_maxima(scores: NDArray[np.float32], radius: int, threshold: float) -> 
     peaks[:radius] = peaks[-radius:] = peaks[:, :radius] = peaks[:, -radius:] = False
     found, flat = np.flatnonzero(peaks), scores.ravel()
     x, y = window(radius)[:, : side * side // 2, None]
-    return found[(flat[found + (y * scores.shape[1] + x)] < flat[found]).all(axis=0)]
+    return found.compress((flat[found + (y * scores.shape[1] + x)] < flat[found]).all(axis=0))
 
 
 def window(radius: int) -> NDArray[np.int32]:

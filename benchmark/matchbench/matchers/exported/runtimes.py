@@ -93,7 +93,7 @@ class OpenVino(Runtime):
         if self.precision == "bf16" and "BF16" not in self.core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             raise Unsupported("This processor has no BF16 instructions.")
         self.model = self.core.read_model(self.file)
-        self.requests = {} if self.file.stem == "dense" else {None: self.compiled(None)}
+        self.requests: dict[Shape | None, Any] = {} if self.file.stem == "dense" else {None: self.compiled(None)}
 
     def expect(self, shapes: set[Shape]) -> None:
         """A network that is compiled for one shape runs up to three times as fast."""

@@ -18,7 +18,7 @@ def graphs(model: Any) -> list[Graph]:
             layer.forward = partial(_deformable_convolution, layer)
     head = model.desc_head
     names = [f"level{level}_map" for level in range(LEVELS)]
-    maps = dict.fromkeys(names, (torch.float32, ("pixels", model.conv1.out_channels)))
+    maps: dict[str, Any] = dict.fromkeys(names, (torch.float32, ("pixels", model.conv1.out_channels)))
     first, _, second = head.offset_conv
     offsets = {"weight0": first.weight.permute(0, 2, 3, 1).flatten(1), "bias0": first.bias}
     offsets |= {"weight1": second.weight.flatten(1), "bias1": second.bias}

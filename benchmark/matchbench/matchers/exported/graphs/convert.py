@@ -39,9 +39,9 @@ def calibration_inputs(family: Family, settings: Settings, folders: list[Path]) 
 
 def convert(file: Path, folder: Path, backend: str, precision: str, inputs: Inputs) -> None:
     turn_telemetry_off()
-    if backend == "openvino":
-        return _quantise_with_nncf(file, folder, inputs)
     model = onnxscript.optimizer.optimize(onnx.load(file), input_size_limit=2**22, output_size_limit=2**22)
+    if backend == "openvino":
+        return _quantise_with_nncf(model, folder / f"{file.stem}.xml", inputs)
     if precision == "int8":
         return _quantise_with_onnxruntime(model, folder / file.name, inputs)
     from onnxruntime.transformers.float16 import convert_float_to_float16
@@ -65,18 +65,18 @@ def _quantise_with_onnxruntime(model: Any, out: Path, inputs: Inputs) -> None:
     )
 
 
-def _quantise_with_nncf(file: Path, folder: Path, inputs: Inputs) -> None:
+def _quantise_with_nncf(model: Any, out: Path, inputs: Inputs) -> None:
     if not has("nncf"):
         raise UserError("int8 in OpenVINO needs NNCF: `pip install nncf`.")
     import nncf
     import openvino
 
-    kind = nncf.ModelType.TRANSFORMER if file.stem.startswith("layer") else None
+    kind = nncf.ModelType.TRANSFORMER if out.stem.startswith("layer") else None
     model = nncf.quantize(
-        openvino.Core().read_model(file),
+        openvino.Core().read_model(model.SerializeToString()),
         nncf.Dataset(inputs),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(inputs),
         model_type=kind,
     )
-    openvino.save_model(model, folder / f"{file.stem}.xml", compress_to_fp16=False)
+    openvino.save_model(model, out, compress_to_fp16=False)
