@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matchbench.cli.site import build_site
+    from matchbench.deployment.folder import deploy
     from matchbench.errors import UserError
     from matchbench.geometry.camera import Camera
     from matchbench.pipeline import Pipeline, load
@@ -40,6 +41,7 @@ __all__ = [
     "choose",
     "compare",
     "datasets",
+    "deploy",
     "download_dataset",
     "export",
     "import_task",
@@ -67,6 +69,7 @@ _HOMES = {
     "compare": "study.comparison",
     "datasets": "tasks.datasets.entries",
     "download_dataset": "tasks.datasets.fetching",
+    "deploy": "deployment.folder",
     "export": "study.export",
     "import_task": "study.importing",
     "load": "pipeline",

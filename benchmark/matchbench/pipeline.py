@@ -19,6 +19,7 @@ from matchbench.matchers.interactive import class_spec
 from matchbench.matchers.interface import Image, Points, Shape, require_name_or_class, rescaled
 from matchbench.matchers.usercode import release_modules
 from matchbench.meters import cuda
+from matchbench.records.matcher import Observed
 from matchbench.study.schema import MAX_RESOLUTION, MIN_RESOLUTION
 from matchbench.tasks.images import resize
 
@@ -39,7 +40,7 @@ class Pipeline:
     ) -> None:
         self.sizing = sizing
         self._matcher, self.resolution, self.estimator = matcher, resolution, estimator
-        self.name, self.precision = matcher.resolved.info.name, matcher.precision
+        self.name, self.precision = matcher.name, matcher.precision
 
     def __repr__(self) -> str:
         options = f"resolution={self.resolution}, precision={self.precision!r}, estimator={self.estimator.label!r}"
@@ -50,16 +51,12 @@ class Pipeline:
         """Does the work that needs only this image, such as for a keyframe."""
         if isinstance(image, Extracted):
             return image
-        pixels = np.asarray(image)
-        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
-            raise UserError(f"An image is H x W x 3 or H x W uint8, and this is {pixels.dtype} of {pixels.shape}.")
-        picture = Picture.fromarray(pixels).convert("RGB")
-        resized = resize(picture, self.resolution, self.sizing) if self.resolution else np.array(picture)
-        if not self._matcher.resolved.sparse:
-            return Extracted(resized, pixels.shape, resized.shape)
+        resized = self._resized(image)
+        if not self._matcher.sparse:
+            return Extracted(resized, np.shape(image), resized.shape)
         if not self._matcher.is_prepared_for(resized.shape):
             self._matcher.prepare(resized.shape, resized.shape)
-        return Extracted(self._matcher.extract(resized), pixels.shape, resized.shape)
+        return Extracted(self._matcher.extract(resized), np.shape(image), resized.shape)
 
     def match(self, image0: Image | Extracted, image1: Image | Extracted) -> tuple[Points, Points]:
         """Two N x 2 arrays of (x, y), in the pixels of the images as they were given."""
@@ -82,10 +79,21 @@ class Pipeline:
         cameras = _camera(camera0, sides[0]), _camera(camera0 if camera1 is None else camera1, sides[1])
         return relative_pose(*cameras, self._correspondences(*sides), self.estimator)
 
+    def observe(self, image0: Image, image1: Image) -> Observed:
+        """Where and in which types one call computes. It raises if that is not what `precision` says."""
+        return self._matcher.observe(self._resized(image0), self._resized(image1))
+
+    def _resized(self, image: Image) -> Image:
+        pixels = np.asarray(image)
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+            raise UserError(f"An image is H x W x 3 or H x W uint8, and this is {pixels.dtype} of {pixels.shape}.")
+        picture = Picture.fromarray(pixels).convert("RGB")
+        return resize(picture, self.resolution, self.sizing) if self.resolution else np.array(picture)
+
     def _correspondences(self, side0: Extracted, side1: Extracted) -> Floats:
         shapes = side0.resized_shape, side1.resized_shape
         self._matcher.prepare(*shapes)
-        if self._matcher.resolved.sparse:
+        if self._matcher.sparse:
             return self._matcher.match_features(side0.features, side1.features, *shapes).points
         return self._matcher.match(side0.features, side1.features).points
 
@@ -121,6 +129,7 @@ def load(
         spec = class_spec(cls, Path(scratch)) if cls else str(matcher)
         resolved = catalogue.resolve(spec, Path(weights) if weights else None)
         precision = precision or catalogue.precisions_for(resolved, None, device)[0]
+        resolution = resolution or (resolved.deployed and resolved.deployed.resolution)
         return Pipeline(loaded.load(resolved, device, precision, seeded=False, cls=cls), resolution, chosen, sizing)
 
 

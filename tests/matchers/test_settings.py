@@ -85,7 +85,7 @@ def test_the_defaults_keep_the_identities_of_the_published_rows():
 def test_a_default_changes_only_together_with_its_revision():
     """A default is no part of a matcher's identity. If this fails, raise the part's revision, then renew the hash."""
     state = {name: (defaults(f.declared), [part.revision for part in f.parts]) for name, f in BUILTINS.items()}
-    assert digest(state)[:12] == "3cf08690dcd3"
+    assert digest(state)[:12] == "a00f90782780"
 
 
 OTHER = {"ratio": 0.6, "features": 20, "model": "aliked-n32", "layers": 1, "nms_radius": 6, "first_octave": 0}

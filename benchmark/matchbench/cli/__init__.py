@@ -10,6 +10,7 @@ from matchbench.cli.choose import choose
 from matchbench.cli.compare import compare
 from matchbench.cli.datasets import datasets
 from matchbench.cli.demo import demo
+from matchbench.cli.deploy import deploy
 from matchbench.cli.doctor import doctor
 from matchbench.cli.export import export
 from matchbench.cli.import_ import ImportCommand, import_
@@ -40,6 +41,7 @@ for command in (
     choose,
     compare,
     table,
+    deploy,
     site,
     merge,
     export,

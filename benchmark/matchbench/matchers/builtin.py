@@ -41,3 +41,4 @@ BUILTINS = {
     "xfeat-star": Family(XfeatStar, XfeatRefiner),
     "clidd": Family(Clidd, DualSoftmax),
 }
+DEPLOYABLE = ("orb", "sift", *(name for name, family in BUILTINS.items() if family.exported))

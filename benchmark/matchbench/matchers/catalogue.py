@@ -1,5 +1,6 @@
 """Turns what follows --matchers into matchers that are ready to run. It imports neither torch nor OpenCV."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Any
 from matchbench.errors import UserError
 from matchbench.matchers import checkpoints, vismatch_models
 from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.deployed import MANIFEST, checked_graphs, read_deployment
 from matchbench.matchers.exported.backends import BACKENDS
 from matchbench.matchers.family import Family
-from matchbench.matchers.interface import NATIVE, ON_REQUEST, PRECISIONS, ResolvedMatcher, did_you_mean
+from matchbench.matchers.interface import NATIVE, ON_REQUEST, PRECISIONS, Deployed, ResolvedMatcher, did_you_mean
 from matchbench.matchers.libraries import versions
-from matchbench.matchers.settings import defaults, read_changes, split_variant, variant_name
+from matchbench.matchers.settings import defaults, read_changes, spelt, split_variant, variant_name
 from matchbench.matchers.user import resolve_user, variant_of
 from matchbench.records.inputs import FileVersion, Inputs, stamp
 from matchbench.records.matcher import Checkpoint
@@ -52,6 +54,8 @@ def resolve(
 ) -> ResolvedMatcher:
     """Downloads what checkpoints are in neither `weights` nor the cache, and checks them all."""
     base, typed = split_variant(spec)
+    if base not in BUILTINS and os.path.isdir(folder := Path(base).expanduser()):  # noqa: PTH112 - it may be too long
+        return _resolve_deployed(folder, typed)
     if needs_worker(base):
         return variant_of(describe(base), typed)
     family = find_family(base)
@@ -69,11 +73,26 @@ def resolve(
         for source, (path, checkpoint) in zip(sources, fetched, strict=True)
         if isinstance(source, str)
     }
-    matcher = resolve_builtin(base, variant_name(base, changes), changes, [checkpoint for _, checkpoint in fetched])
+    matcher = _resolve_builtin(base, variant_name(base, changes), changes, [checkpoint for _, checkpoint in fetched])
     return replace(matcher, weights=tuple(path for path, _ in fetched), inputs=Inputs(files=own) if own else None)
 
 
-def resolve_builtin(base: str, name: str, changes: dict[str, Any], checked: Sequence[Checkpoint]) -> ResolvedMatcher:
+def _resolve_deployed(folder: Path, typed: dict[str, str]) -> ResolvedMatcher:
+    if not (folder / MANIFEST).is_file():
+        raise UserError(f"{folder} is a folder, but has no {MANIFEST}, which `matchbench deploy` writes.")
+    if typed:
+        raise UserError(f"The settings of {folder} were fixed when it was deployed, so it takes no {min(typed)}.")
+    made = read_deployment(folder)
+    given = {key: spelt(value) for key, value in made.changes.items()}
+    changes = read_changes(made.family, find_family(made.family).declared, given)
+    matcher = _resolve_builtin(made.family, made.matcher, changes, made.checkpoints)
+    named = {key: text for key, text in split_variant(made.matcher)[1].items() if not key.endswith("checkpoint")}
+    if matcher.info.revision != made.revision or (split_variant(made.matcher)[0], named) != (made.family, given):
+        raise UserError(f"{folder} was edited, or deployed by another version of matchbench. Deploy it again.")
+    return replace(matcher, deployed=Deployed(checked_graphs(folder, made), made.resolution, made.precision))
+
+
+def _resolve_builtin(base: str, name: str, changes: dict[str, Any], checked: Sequence[Checkpoint]) -> ResolvedMatcher:
     """All but where its weights are."""
     family = find_family(base)
     settings = defaults(family.declared) | changes
@@ -120,6 +139,8 @@ def precisions_for(matcher: ResolvedMatcher, asked: Sequence[str] | None, device
         return [NATIVE]
     if asked:
         return [p for p in dict.fromkeys(asked) if p in offered or p in (*PRECISIONS, *ON_REQUEST)]
+    if matcher.deployed:
+        return [matcher.deployed.precision]
     if device != "cpu" and matcher.info.builtin and matcher.backend not in BACKENDS:
         return list(PRECISIONS)
     return [p for p in usable_precisions(matcher, device) if not matcher.info.builtin or p not in ON_REQUEST] or [

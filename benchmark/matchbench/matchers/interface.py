@@ -26,6 +26,14 @@ ON_REQUEST = ("bf16", "int8")  # no part of the reference protocol
 NATIVE = "native"
 
 
+class Deployed(NamedTuple):
+    """What a folder from `matchbench deploy` fixes."""
+
+    graphs: tuple[Path, ...]  # a folder for each part
+    resolution: int
+    precision: str
+
+
 @dataclass(frozen=True)
 class ResolvedMatcher:
     """A matcher whose libraries and checkpoints are on this machine."""
@@ -46,7 +54,7 @@ class ResolvedMatcher:
     home: Path | None = None  # the folder to which a user's checkpoints are relative
     inputs: Inputs | None = None  # the user's files and variables that it is known to read before it has run
     constants: dict[str, str] = field(default_factory=dict)  # in a user's modules, when they were imported
-    deployed: tuple[Path, ...] = ()  # each part's graphs, where they come from a deployed folder
+    deployed: Deployed | None = None
     stamps: dict[Path, object] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:

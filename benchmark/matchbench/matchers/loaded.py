@@ -37,7 +37,7 @@ OTHER_ENGINES = ("onnxruntime", "tensorrt", "openvino", "tensorflow", "jax")
 class LoadedMatcher:
     def __init__(self, matcher: Any, resolved: ResolvedMatcher, device: str, precision: str) -> None:
         self.matcher = matcher
-        self.resolved = resolved
+        self.resolved, self.name, self.sparse = resolved, resolved.info.name, resolved.sparse
         self.precision = precision
         told = str(getattr(matcher, "device", ""))
         self.device = (told if told.startswith(("cpu", "cuda")) else device).partition(":")[0]
@@ -67,7 +67,7 @@ class LoadedMatcher:
 
     def match_in_place(self, image0: Image, image1: Image) -> Correspondences:
         """The call to time: nothing is copied, so a user's matcher may change the images."""
-        if self.resolved.sparse:
+        if self.sparse:
             result = self.matcher.match_features(self.matcher.extract(image0), self.matcher.extract(image1))
         else:
             result = self.matcher.match(image0, image1)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator
-from matchbench.matchers.catalogue import find_family, needs_worker, precisions_for
+from matchbench.matchers.builtin import BUILTINS
+from matchbench.matchers.catalogue import precisions_for
 from matchbench.matchers.constants import require_as_imported
 from matchbench.matchers.interactive import class_spec
 from matchbench.matchers.interface import NATIVE, ON_REQUEST, PRECISIONS, ResolvedMatcher
@@ -69,7 +70,8 @@ def expand(context: RunContext) -> list[Trial]:
         check_precisions(sweep, machine, matchers)
         for matcher in {(m.info.name, m.info.identity): m for m in matchers}.values():
             precisions = precisions_for(matcher, sweep.precisions, machine.device)
-            for resolution, precision in product(sorted({*(sweep.resolutions or RESOLUTIONS)}), precisions):
+            resolutions = sweep.resolutions or ([matcher.deployed.resolution] if matcher.deployed else RESOLUTIONS)
+            for resolution, precision in product(sorted({*resolutions}), precisions):
                 configuration = Configuration(matcher.info.name, resolution, precision)
                 trials += [Trial(task, configuration, matcher, machine) for task in context.tasks.values()]
     return trials
@@ -105,7 +107,7 @@ def _variants(sweep: Sweep, machine: Machine, specs: Iterator[str]) -> list[str]
     values = {key: [*dict.fromkeys(map(spelt, listed))] for key, listed in (sweep.set or {}).items()}
     variants, used, fixed, offers = list[str](), set[str](), set[str](), []
     for base, typed in map(split_variant, specs):
-        declared = machine.resolve(base).declared if needs_worker(base) else find_family(base).declared
+        declared = BUILTINS[base].declared if base in BUILTINS else machine.resolve(base).declared
         varied = {key: listed for key, listed in values.items() if key in declared and key not in typed}
         used |= varied.keys()
         fixed |= typed.keys()

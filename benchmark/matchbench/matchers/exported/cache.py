@@ -32,7 +32,9 @@ def graph_folders(matcher: ResolvedMatcher, device: str, precision: str) -> list
     if not backend.stack.installed:
         raise UserError(f"{matcher.info.name} needs {backend.advice}.")
     if matcher.deployed:
-        return list(matcher.deployed)
+        if precision != (held := matcher.deployed.precision) and not {precision, held}.isdisjoint(CONVERTED):
+            raise UserError(f"The deployed folder holds the graphs for {held}. Deploy it again for {precision}.")
+        return list(matcher.deployed.graphs)
     if not all(map(has, EXPORTERS)):
         raise UserError(
             f"{matcher.info.name} has to be exported, which needs the learned extra (pip install '.[learned]' in "
@@ -63,12 +65,9 @@ def locations(matcher: ResolvedMatcher, precision: str) -> list[Path]:
     if precision in CONVERTED:
         module = BACKENDS[matcher.backend].module
         keys = [[key, precision, _versions((module, "nncf")), _code("convert")] for key in keys]
-    root = cache_folder().with_name("graphs")
-    return [
-        root
-        / f"{part.exporter}-{digest(key, _versions(EXPORTERS), _code('export'), _code('graph'), _code(part.exporter))[:24]}"
-        for part, key in zip(family.exported, keys, strict=True)
-    ]
+    root, shared = cache_folder().with_name("graphs"), (_versions(EXPORTERS), _code("export"), _code("graph"))
+    names = (part.exporter for part in family.exported)
+    return [root / f"{name}-{digest(key, shared, _code(name))[:24]}" for name, key in zip(names, keys, strict=True)]
 
 
 @cache

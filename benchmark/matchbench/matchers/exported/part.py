@@ -15,7 +15,7 @@ REDUCED = ("dense", "layer")  # the graphs that hold the networks, and run in th
 
 
 def open_graphs(runtime: type[Runtime], folder: Path, device: str, precision: str) -> dict[str, Runtime]:
-    files = (file for file in folder.iterdir() if file.suffix in (".onnx", ".xml"))
+    files = [*folder.glob("[!.]*.onnx"), *folder.glob("[!.]*.xml")]
     return {file.stem: runtime(file, device, precision if file.stem.startswith(REDUCED) else "fp32") for file in files}
 
 
