@@ -78,5 +78,9 @@ def _quantise_with_nncf(model: Any, out: Path, inputs: Inputs) -> None:
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(inputs),
         model_type=kind,
+        # A vector's length does not survive eight bits, and the rest would gain nothing.
+        ignored_scope=nncf.IgnoredScope(
+            types=["Multiply", "ReduceSum", "Divide", "Sqrt", "Interpolate"], validate=False
+        ),
     )
     openvino.save_model(model, out, compress_to_fp16=False)
