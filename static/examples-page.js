@@ -10,7 +10,7 @@
   const { load, loaded } = Loader;
   const { loadImage, moveLens, setScene, setUpCanvas, unpack } = PairCanvas;
   const { hasData, pageLink, readScope, showState, start, state, update } = State;
-  const { byAccuracy, configurations, goalOf, mainFiles, moreFile, pairError, study } = Study;
+  const { byAccuracy, configurations, errorOf, goalOf, mainFiles, moreFile, pairError, study } = Study;
 
   const LISTED_PAIRS = 1000;
   const PARTS = { rotation_error: "Rotation", translation_error: "Direction" };
@@ -19,7 +19,7 @@
   let shown = {}; // the task and pair on the canvases, and the pairs that the arrows step through
 
   function errorText(error, { task }) {
-    return error == null || error === Infinity ? `no ${goalOf({ task })}` : (error < 0.1 ? error.toFixed(3) : figure(error)) + task.kind.symbol;
+    return error === Infinity ? `no ${goalOf({ task })}` : (error < 0.1 ? error.toFixed(3) : figure(error)) + task.kind.symbol;
   }
 
   /** The title and the column of each error of which a pair's error is the largest, if there are several. */
@@ -70,7 +70,7 @@
     const rows = data.pairs.slice(0, LISTED_PAIRS).map(([, , label], pair) => el("tr", { "aria-current": pair === current && "true" },
       el("th", { scope: "row" }, el("button", { type: "button", class: "link", "data-pair": pair, onclick: () => open(pair) }, `Pair ${pair}`)),
       labelled && numberCell(label),
-      [pairError(results, pair), ...errorParts(results).map(([, errors]) => errors[pair])].map((error) => numberCell(errorText(error, scope))),
+      [pairError(results, pair), ...errorParts(results).map(([, errors]) => errorOf(errors, pair))].map((error) => numberCell(errorText(error, scope))),
       [results.matches, results.correct].map((counts) => numberCell(whole(counts[pair]))),
       second && numberCell(errorText(pairError(second, pair), scope))));
     const error = capitalised(scope.task.kind.error);
@@ -107,7 +107,7 @@
     $("canvas", stage).ariaLabel = `Pair ${pair} by ${fullName(row)}: ${correct} green and ${matches - correct} red correspondences`;
     fill($(".tiles", stage),
       tile(capitalised(scope.task.kind.error), errorText(error, scope), error <= scope.angle ? `within ${threshold(scope)}` : "failed"),
-      errorParts(results).map(([title, errors]) => tile(title, errorText(errors[pair], scope), "error")),
+      errorParts(results).map(([title, errors]) => tile(title, errorText(errorOf(errors, pair), scope), "error")),
       tile("Matches", whole(matches), `${whole(results.inliers[pair])} inliers${dropped ? `, ${dropped} dropped` : ""}`),
       tile("Correct", whole(correct), `${whole(matches - correct)} wrong`));
   }

@@ -47,12 +47,9 @@ const Ranking = (() => {
   /** A row over several tasks has no interval. */
   function gauge({ auc, low, high, matcher, parts }) {
     if (auc == null) return small("–");
-    const interval = `${percent(low)} to ${percent(high)}`;
-    const title = parts ? parts.map((part) => `${part.task.title}: ${percent(part.auc)}`).join("\n") : `95% interval ${interval}`;
-    return el("span", { class: "gauge", title },
-      el("b", null, percent(auc)),
-      el("i", { class: colourClass(matcher), style: `--auc:${auc}%;--low:${low ?? 0}%;--high:${high ?? 0}%` }),
-      !parts && el("span", { class: "unseen" }, `, from ${interval}`));
+    const title = parts ? parts.map((part) => `${part.task.title}: ${percent(part.auc)}`).join("\n") : `95% interval ${percent(low)} to ${percent(high)}`;
+    const style = `--auc:${auc}%;--low:${low ?? 0}%;--high:${high ?? 0}%`;
+    return el("span", { class: `gauge ${colourClass(matcher)}`, title, style, role: "img", "aria-label": `${percent(auc)}, ${title}` }, el("b", null, percent(auc)));
   }
 
   function tableRow(choice, columns, row) {

@@ -82,8 +82,9 @@ const Study = (() => {
     return cannotRun(a) - cannotRun(b) || (b.auc ?? -1) - (a.auc ?? -1) || sooner("total_ms") || sooner("runtime_ms") || 0;
   }
 
-  /** From a task's pair results, in which a failed pair has null errors. */
-  const pairError = ({ errors }, pair) => Math.max(...Object.values(errors).map((column) => column[pair] ?? Infinity));
+  /** From a task's pair results, which have errors in thousandths, and -1 for a failed pair. */
+  const errorOf = (column, pair) => (column[pair] < 0 ? Infinity : column[pair] / 1000);
+  const pairError = ({ errors }, pair) => Math.max(...Object.values(errors).map((column) => errorOf(column, pair)));
 
   /** Whether thresholds and resolutions mean the same on two tasks. */
   const areAlike = (task, other) => task.kind.unit === other.kind.unit && task.sizing === other.sizing;
@@ -97,7 +98,7 @@ const Study = (() => {
   }
 
   return {
-    COSTS, areAlike, byAccuracy, cannotRun, configurations, families, goalOf, isVariant, mainFiles, moreFile, pairError, partsOf,
-    precisionRank, study, viewOf, worded,
+    COSTS, areAlike, byAccuracy, cannotRun, configurations, errorOf, families, goalOf, isVariant, mainFiles, moreFile, pairError,
+    partsOf, precisionRank, study, viewOf, worded,
   };
 })();

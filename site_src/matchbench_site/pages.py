@@ -17,7 +17,6 @@ from matchbench.geometry.kinds import KINDS
 from matchbench.study import statistics
 from matchbench.study.join import estimator_labels, platforms_by_coverage
 from matchbench.study.results import Results
-from matchbench.study.schema import Scores
 from matchbench_site.columns import COLUMNS
 from matchbench_site.comparisons import MAX_RESAMPLED
 from matchbench_site.downloads import Download
@@ -25,6 +24,7 @@ from matchbench_site.figures import cost, memory
 from matchbench_site.output import SiteWriter
 from matchbench_site.selection import estimator_title, matcher_colours
 from matchbench_site.tasks import WHY_WITHHELD, TaskCard
+from matchbench_site.views import plain_columns
 
 PAGES = {
     "index": "Choose",
@@ -79,7 +79,7 @@ def write_pages(
     environment.filters |= {"cost": cost, "memory": memory, "setting": _setting, "sizes": _sizes}
     environment.filters |= {"slug": slug, "split": str.split, "estimator_title": estimator_title}
     environment.tests["address"] = lambda text: text.startswith(("https://", "http://"))
-    units = results.rows
+    units, accuracy, resources = results.rows, _rows(tables["accuracy"]), _rows(tables["resources"])
     measured = [unit.origin for unit in units if unit.status == "ok"]
     environment.globals |= {
         "pages": PAGES,
@@ -88,12 +88,14 @@ def write_pages(
         "cards": cards,
         "kinds": [kind for kind in KINDS.values() if any(card.task.kind == kind for card in cards)],
         "tuned": results.tuned,
-        "curves": _card_curves(results),
+        "curves": _card_curves(results, {card.task.name for card in cards if not card.preview}),
         "colours": matcher_colours(results),
         "platforms": platforms_by_coverage(results),
         "estimators": estimator_labels(results),
-        "accuracy": _rows(tables["accuracy"]),
-        "resources": _rows(tables["resources"]),
+        "accuracy": accuracy,
+        "resources": resources,
+        "accuracy_by": _grouped(accuracy, "task", "estimator"),
+        "resources_by": _grouped(resources, "task", "platform"),
         "downloads": downloads.result,  # only the last page waits for them
         "columns": {
             name: {column: COLUMNS.get(column, "") for column in table.columns} for name, table in tables.items()
@@ -119,10 +121,19 @@ def write_pages(
     }
     for page in PAGES:
         site.write(f"{page}.html", environment.get_template(f"{page}.html").render(page=page).encode())
+    environment.globals.clear()  # the templates refer to each other, and would keep the whole study alive
 
 
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    columns = plain_columns(table)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _grouped(rows: list[dict[str, Any]], *keys: str) -> dict[tuple[str, ...], list[dict[str, Any]]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append(row)
+    return groups
 
 
 def _missing(standard: dict[str, str], measured: set[str]) -> list[str]:
@@ -150,10 +161,12 @@ def _procedures(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def _card_curves(results: Results) -> dict[str, dict[str, str]]:
+def _card_curves(results: Results, tasks: set[str]) -> dict[str, dict[str, str]]:
     """For a card without pictures: each family's best error-recall curve, as the points of a 100 x 100 drawing."""
     estimator, widest = estimator_labels(results)[0], metrics.THRESHOLDS[-1]
-    scored: list[Scores] = [u for u in results.scores if u.status == "ok" and u.estimator.label == estimator]
+    scored = [
+        u for u in results.scores if u.origin.task in tasks and (u.status, u.estimator.label) == ("ok", estimator)
+    ]
     best = {
         (u.origin.task, results.matchers[u.origin.matcher].family): u
         for u in sorted(scored, key=lambda unit: metrics.auc(unit.error, widest))

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ import numpy as np
 
 from matchbench.files import sha256_bytes
 from matchbench.geometry.arrays import Floats
-from matchbench.geometry.metrics import THRESHOLDS
 from matchbench.geometry.scoring import PairGeometry
 from matchbench.study.examples import common_pairs, example_pairs, preview_pair, shown_pairs
 from matchbench.study.previews import PREVIEW_PX, preview
@@ -33,6 +31,7 @@ WHY_WITHHELD = (
     "Its pictures, correspondences and reference geometry are withheld because the study marks it as private, "
     "as is done where images are confidential or their terms do not allow republishing."
 )
+LARGEST_ERROR = 1e12  # a homography can send a corner anywhere
 STEPS = 2**16 - 1  # across an image
 
 
@@ -146,18 +145,20 @@ def _write_picture(
     return name
 
 
-def _as_shown(errors: Sequence[float]) -> list[float | None]:
-    """To the viewer's digits, unless that would bring a failed pair within a threshold. JSON has no infinity."""
-    exact = np.array(errors)
-    scale = 10.0 ** (3 - np.digitize(exact, (1, 10, 100)))
-    rounded = np.rint(exact * scale) / scale
-    kept = np.where((rounded[:, None] == THRESHOLDS).any(1) & (exact > rounded), exact, rounded)
-    return [None if error == inf else error for error in kept.tolist()]
+def _thousandths(errors: Sequence[float]) -> list[int]:
+    """To the viewer's digits, but a failed pair stays beyond its threshold. Infinity, which JSON lacks, is -1."""
+    given = np.array(errors)
+    exact = np.minimum(given, LARGEST_ERROR)
+    step = 10.0 ** np.digitize(exact, (1, 10, 100))
+    rounded = (np.rint(1000 * exact / step) * step).astype(np.int64)
+    rounded += (rounded % 1000 == 0) & (1000 * exact > rounded) & (rounded > 0)  # thresholds are whole numbers
+    whole: list[int] = np.where(np.isinf(given), -1, rounded).tolist()
+    return whole
 
 
 def _pair_results(unit: Scores) -> dict[str, Any]:
     counts = {column: getattr(unit, column) for column in ("matches", "correct", "inliers", "dropped")}
-    errors = {column: _as_shown(getattr(unit, column)) for column in unit.kind.error_columns}
+    errors = {column: _thousandths(getattr(unit, column)) for column in unit.kind.error_columns}
     return {**counts, "errors": errors, "examples": example_pairs(unit.error, unit.kind.thresholds)}
 
 

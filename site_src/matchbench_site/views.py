@@ -33,7 +33,7 @@ ONLY_READ = ["host_memory_gib", "torch_memory_gib", "runtime_spread_ms"]
 
 def views(files: DataFiles, results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """The list of views, and the comparisons to which they refer."""
-    table = _columns(tables["configurations"])
+    table = plain_columns(tables["configurations"])
     accuracy = _unit_columns(tables["accuracy"], results.scores)
     resources = _unit_columns(tables["resources"], results.resources)
     keys = zip(*(table[name] for name in ("task", "platform", *KEY)), strict=True)
@@ -96,11 +96,12 @@ def _picked(columns: Columns, names: Iterable[str], rows: Sequence[int | None]) 
 
 
 def _unit_columns(table: pd.DataFrame, units: Sequence[Unit]) -> Columns:
-    columns = _columns(table) | {"half_share": [unit.observed and unit.observed.half_share for unit in units]}
+    columns = plain_columns(table) | {"half_share": [unit.observed and unit.observed.half_share for unit in units]}
     for name in columns.keys() & {*ONLY_READ, "half_share"}:
         columns[name] = [value and round_up(value) for value in columns[name]]
     return columns
 
 
-def _columns(table: pd.DataFrame) -> Columns:
+def plain_columns(table: pd.DataFrame) -> Columns:
+    """With Python's own values, and None for what is missing."""
     return {str(name): column.astype(object).where(column.notna(), None).tolist() for name, column in table.items()}
