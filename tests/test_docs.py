@@ -20,10 +20,14 @@ from tasks.sources import VIEW, pair_fields, tum_row, write_rows
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the documented commands are for a POSIX shell")
 
+FEW_CANDIDATES = (
+    "--matchers 'sift[features=512,octave_layers=3,contrast_threshold=0.01]' --set ratio=0.8,0.9 --estimator usac "
+    "--max-total-ms 60000"  # a busy machine meets it too
+)
 # Stands for the installed command, and keeps each run short.
 SHIM = f"""#!/bin/sh
 if [ "$1" = run ]; then set -- "$@" --quick --resolutions 128 --device cpu; fi
-if [ "$1" = tune ]; then set -- "$@" --quick --resolutions 128 --device cpu --matchers sift --minutes 0.15; fi
+if [ "$1" = tune ]; then set -- "$@" --quick --resolutions 128 --device cpu {FEW_CANDIDATES}; fi
 exec "{sys.executable}" -m matchbench "$@"
 """
 CAMERA_YAML = f"""image_width: {VIEW.width}

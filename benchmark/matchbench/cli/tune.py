@@ -80,7 +80,8 @@ def tune(
     except tuner.TuningInterrupted as interrupted:
         tuning = interrupted.so_far
     if as_json:
-        print(json.dumps({key: getattr(tuning, key) for key in ("best", "reference", "front", "tried", "finished")}))
+        keys = "best", "reference", "front", "tried", "open_references", "finished"
+        print(json.dumps({key: getattr(tuning, key) for key in keys}))
     else:
         show_tuning(tuning)
     if not tuning.finished:

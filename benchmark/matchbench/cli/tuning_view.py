@@ -6,6 +6,7 @@ from matchbench.cli.choice_view import COSTS, described, name, rounded_up
 from matchbench.cli.formatting import command_line, counted
 from matchbench.cli.tables import console, table
 from matchbench.geometry.kinds import auc_name
+from matchbench.matchers.builtin import DEPLOYABLE
 from matchbench.study.selection import KEY, Row
 from matchbench.study.statistics import WORKING_AUC
 from matchbench.tuning.verdict import Tuning
@@ -23,9 +24,11 @@ def show_tuning(tuning: Tuning) -> None:
         headers = ["Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(tuning.angle, tuning.unit)}>"]
         cells = dict.fromkeys(_cells(row, costs, tuning) for row in sorted(rows, key=lambda row: row["total_ms"] or 0))
         terminal.print(table([*headers, "Held out>", *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
-    if tuning.over_budget:
-        left_out = f"{counted(tuning.over_budget, 'candidate')} could not be measured in the time, and more --minutes"
-        terminal.print(f"{left_out} would take in slower ones.", style="dim", soft_wrap=True)
+    if tuning.finished and (tuning.over_budget or tuning.open_references):
+        left_out = (
+            counted(tuning.open_references, "reference row") if tuning.open_references else "the slowest variants"
+        )
+        terminal.print(f"There was no time to measure {left_out}. More --minutes would take in more.", soft_wrap=True)
     if best:
         terminal.print(_usage(best, tuning), soft_wrap=True)
 
@@ -82,7 +85,9 @@ def _usage(best: Row, tuning: Tuning) -> str:
     options |= {"sizing": tuning.sizing} if tuning.sizing != "longest" else {}
     arguments = ", ".join([json.dumps(best["spec"]), *(f"{key}={json.dumps(value)}" for key, value in options.items())])
     flags = [word for key, value in options.items() for word in (f"--{key}", value)]
-    return (
-        f"\nTo use it in Python:\n  pipeline = matchbench.load({arguments})\n"
-        f"To take it to a robot:\n  {command_line('deploy', best['spec'], *flags, '-o', 'deployed')}"
-    )
+    usage = f"\nTo use it in Python:\n  pipeline = matchbench.load({arguments})"
+    if best["family"] not in DEPLOYABLE:
+        return (
+            f"{usage}\n`matchbench deploy` cannot write this matcher as a folder, so a robot runs it in that way too."
+        )
+    return f"{usage}\nTo take it to a robot:\n  {command_line('deploy', best['spec'], *flags, '-o', 'deployed')}"

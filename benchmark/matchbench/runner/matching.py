@@ -61,12 +61,12 @@ class MatchJob:
 _parts = PartCache()
 
 
-def match_pairs(job: MatchJob) -> Iterator[list[Matched]]:
+def match_pairs(job: MatchJob, parts: PartCache = _parts) -> Iterator[list[Matched]]:
     """For each pair, what each of the job's matchers found."""
     users = job.audited and not job.matchers[0].info.builtin
     opened = watch_opened_files() if users else {}
-    with _parts.dropping_unused():
-        matchers = [load(m, job.device.partition(":")[0], job.precision, THREADS, _parts) for m in job.matchers]
+    with parts.dropping_unused():
+        matchers = [load(m, job.device.partition(":")[0], job.precision, THREADS, parts) for m in job.matchers]
     confine_threads()
     for position, (pair, observed, found) in enumerate(_match(matchers, job)):
         matched = [Matched(pair, each.points, each.dropped, seen) for each, seen in zip(found, observed, strict=True)]

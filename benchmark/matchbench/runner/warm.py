@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from matchbench.runner.resources.call_images import CallImages
 from matchbench.workers.failures import WorkerFailure
 from matchbench.workers.process import Worker
 
+LOADED_FAMILIES = 5
 T = TypeVar("T")
 
 
@@ -80,11 +82,20 @@ class WarmWorker:
 
 # The rest runs in the worker.
 _open: list[Iterator[list[Matched]]] = []
-_parts = PartCache()
+
+
+@lru_cache(LOADED_FAMILIES)
+def _cache_of(family: str) -> PartCache:
+    return PartCache()
+
+
+def _parts(matcher: ResolvedMatcher) -> PartCache:
+    """Families take turns, so each keeps the networks of its own last job."""
+    return _cache_of(matcher.spec) if matcher.weights else PartCache()
 
 
 def _begin(job: MatchJob) -> Iterator[None]:
-    _open[:] = [match_pairs(job)]
+    _open[:] = [match_pairs(job, _parts(job.matchers[0]))]
     yield None
 
 
@@ -94,8 +105,8 @@ def _advance() -> Iterator[list[Matched]]:
 
 def _time(job: TimingJob) -> Iterator[Call]:
     contexts, images = cuda.Contexts(), CallImages(distinct=not job.matcher.info.builtin)
-    with _parts.dropping_unused():
-        loaded = load(job.matcher, job.device.partition(":")[0], job.precision, parts=_parts)
+    with (parts := _parts(job.matcher)).dropping_unused():
+        loaded = load(job.matcher, job.device.partition(":")[0], job.precision, parts=parts)
 
     def call(position: int) -> Call:
         image0, image1 = images.load(job.pairs[position])

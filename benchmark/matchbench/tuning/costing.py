@@ -24,7 +24,7 @@ from matchbench.tuning.space import Candidate
 
 FIRST_LOOK_S, SETTLING_S = 0.015, 0.25
 KEPT_TIMINGS = 200
-TORCH_START_S = 2.0  # of each of a finalist's three processes
+TORCH_START_S, NETWORK_START_S = 2.0, 0.8  # of each of a finalist's three processes
 STORING_S = 0.5
 OTHER_POSES_S = 0.025  # every installed estimator is timed too
 
@@ -93,7 +93,7 @@ class Costing:
             expected_seconds(sweep.protocol, len(tasks), call_s, energy, tail_pairs, OTHER_POSES_S + pose_ms / 1000)
             + calls * call_s
             + (pairs * pose_ms / 1000 + views * fmean(self._pictures.decoding_s or [0])) / sweep.parallel
-            + 3 * TORCH_START_S * ("torch" in matcher.libraries)
+            + 3 * (TORCH_START_S if "torch" in matcher.libraries else NETWORK_START_S * bool(matcher.weights))
             + STORING_S
         )
 

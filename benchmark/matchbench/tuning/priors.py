@@ -42,4 +42,9 @@ STARTS: dict[str, list[dict[str, Any]]] = {
     "aliked-lightglue": [{"features": 512, "layers": 5}],
     "disk-lightglue": [{"features": 512, "layers": 5}],
 }
-BACKENDS = ("tensorrt", "openvino", "onnxruntime")  # a start takes the first of these that runs here
+# On each device, the back ends and precisions in the order of their usual speed. A start takes the first that runs.
+ENGINES = {
+    "cpu": (("openvino", "bf16"), ("openvino", "fp32"), ("onnxruntime", "fp32"), ("torch", "fp32")),
+    "cuda": (("onnxruntime", "fp16"), ("torch", "mp"), ("torch", "fp32")),
+}
+ONLY_IF_NAMED = ("tensorrt",)  # it takes minutes to build an engine for each size of image

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import optuna
@@ -38,10 +38,16 @@ class Proposer:
         gaps = [self._value(attempt) for attempt in ended]
         return 1.0 if len(ended) < 2 else max(LEAST_WEIGHT, math.exp(min(0, max(gaps)) / 8))
 
-    def propose(self) -> list[Candidate]:
+    def propose(self, can_run: Callable[[Candidate], bool]) -> list[Candidate]:
         """New candidates that share their features. Empty when there are no more."""
+
+        def runnable(point: Point) -> Candidate | None:
+            """On another back end or in another precision, if need be."""
+            candidates = map(self.space.candidate, (point, *self.space.on_each_engine(point)))
+            return next((candidate for candidate in candidates if candidate and can_run(candidate)), None)
+
         for points in self._suggestions():
-            found = dict.fromkeys(filter(None, map(self.space.candidate, points)))
+            found = dict.fromkeys(filter(None, map(runnable, points)))
             if new := [candidate for candidate in found if candidate not in self._attempts]:
                 return new
         return []
@@ -127,9 +133,11 @@ class Proposer:
             }
             ended = sorted((each for each in self.points if each.state != "racing"), key=self._value)
             fitted = {*ended[:: -1 - len(ended) // HISTORY]}
-            optuna.logging.set_verbosity(optuna.logging.WARNING)
+            verbosity = optuna.logging.get_verbosity()
+            optuna.logging.set_verbosity(optuna.logging.WARNING)  # it announces each study
             sampler = optuna.samplers.TPESampler(seed=int(self._random.integers(2**32)))
             study = optuna.create_study(direction="maximize", sampler=sampler)
+            optuna.logging.set_verbosity(verbosity)
             study.add_trials(
                 optuna.trial.create_trial(
                     params={key: self.points[attempt][key] for key in self._free},

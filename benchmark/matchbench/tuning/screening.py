@@ -5,13 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from matchbench.matchers.exported.backends import TORCH
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.records.configuration import Configuration
-from matchbench.reporter import Reporter
+from matchbench.runner.trials import RunContext
 from matchbench.study.costs import Costs
 from matchbench.study.selection import Limits
 from matchbench.tuning.attempt import Attempt
 from matchbench.tuning.costing import Costing
+from matchbench.tuning.exports import Exports
 from matchbench.tuning.space import RESOLUTION, Candidate, Space
 from matchbench.workers.failures import WorkerFailure
 
@@ -20,20 +22,23 @@ NEAR_A_LIMIT = 0.75
 FINALIST_SHARE = 0.2  # of the budget, for the calls of one finalist
 LOOKS = 4  # at others of an engine, after which their times stand for one of no more pixels
 FAILURES = 3  # after which an engine that has never worked is given up
+SMALL_PX = 128  # where the libraries take nearly all of the memory
 MEMORY = ("memory_gib", "total_memory_gib")
 
 
 class Screening:
     def __init__(
-        self, spaces: Mapping[str, Space], limits: Limits, budget_s: float, costing: Costing, reporter: Reporter
+        self, spaces: Mapping[str, Space], limits: Limits, budget_s: float, costing: Costing, context: RunContext
     ) -> None:
         self._spaces, self._limits, self._budget_s = spaces, limits.by_cost(), budget_s
-        self._costing, self._reporter = costing, reporter
+        self._costing, self._reporter, self.exports = costing, context.reporter, Exports(context, budget_s)
+        self._asked_precisions = context.sweep.precisions or ()
         self._limits_memory = bool(self._limits.keys() & {*MEMORY})
         self._runtimes: dict[Candidate, list[tuple[int, float]]] = defaultdict(list)  # by engine, with resolutions
         self._memory: dict[Candidate, dict[str, float | None]] = {}  # by `matching`
         self._too_large: dict[Candidate, list[tuple[int, float]]] = defaultdict(list)  # like `_runtimes`
         self._small_enough: set[Candidate] = set()  # engines
+        self._never_small_enough: set[tuple[str, str]] = set()  # families, each with a back end
         self._watts: dict[bool, float | None] = {}  # on the GPU, and off it
         self._failures: Counter[Candidate] = Counter()
         self.first_failures: dict[str, WorkerFailure] = {}  # by family
@@ -59,13 +64,32 @@ class Screening:
         known = {cost: figure for cost in self._limits if (figure := getattr(attempt.costs, cost)) is not None}
         return max((figure / (self._limits[cost] or 1e-9) for cost, figure in known.items()), default=0.0)
 
+    def can_run(self, candidate: Candidate, promising: bool) -> bool:
+        """Only a promising family's networks are exported, unless the options leave it no other back end.
+
+        Quantising takes up to a minute more and seldom pays, so it is done only on request.
+        """
+        space, matcher = self._spaces[candidate.family], self.matcher(candidate)
+        if self._is_given_up(space.engine(candidate)) or self._is_never_small_enough(candidate):
+            return False
+        if not self.exports.is_needed(matcher, candidate.precision):
+            return True
+        has_run = any(runtimes for engine, runtimes in self._runtimes.items() if engine.family == space.family)
+        if not has_run and TORCH not in space.axes["backend"].values:
+            return True
+        worthwhile = promising and (candidate.precision != "int8" or "int8" in self._asked_precisions)
+        return worthwhile and self.exports.has_time
+
     def admit(self, attempt: Attempt) -> None:
         """Takes a first look, unless its like have shown it to be hopeless, and ends it if it need not be raced."""
         candidate, matcher = attempt.candidate, self.matcher(attempt.candidate)
         engine = self._spaces[candidate.family].engine(candidate)
         runtimes = self._runtimes[engine]
-        if self._failures[engine] >= FAILURES and not runtimes:
+        if self._is_given_up(engine):
             attempt.state = "failed"
+            return
+        if self._is_never_small_enough(candidate):
+            attempt.state = "over a limit"
             return
         if runtimes and matcher.info.builtin:  # a guess that errs on the quick side
             ratios = ((candidate.resolution / resolution, ms) for resolution, ms in runtimes)
@@ -74,6 +98,7 @@ class Screening:
             if self._ends(attempt) or self._needs_no_look(attempt, engine):
                 return
         try:
+            self.exports.make(matcher, candidate.precision)
             attempt.costs = self._costing.times(candidate, matcher, settled=False)
             runtimes.append((candidate.resolution, attempt.costs.runtime_ms or 0))
             if not self._ends(attempt, FIRST_LOOK_SLACK) and matcher.info.builtin and engine not in self._small_enough:
@@ -108,6 +133,9 @@ class Screening:
         if failure.status != "unsupported" and self.first_failures.setdefault(candidate.family, failure) is failure:
             self._reporter.note(f"{self.configuration(candidate)} is left out of the search: {failure}")
 
+    def _is_given_up(self, engine: Candidate) -> bool:
+        return self._failures[engine] >= FAILURES and not self._runtimes[engine]
+
     def _needs_no_look(self, attempt: Attempt, engine: Candidate) -> bool:
         """Under limits only a leader's time matters, so one that is sure to be quick enough is raced at once."""
         resolution, runtimes = attempt.candidate.resolution, self._runtimes[engine]
@@ -130,7 +158,7 @@ class Screening:
         return attempt.state in ("over a limit", "over the budget")
 
     def _weigh(self, attempt: Attempt) -> None:
-        """Finds its memory, if that is limited. Libraries that are too large by themselves rule out their engine."""
+        """Finds its memory, if that is limited. Libraries that are too large by themselves rule out their back end."""
         if not self._limits_memory:
             return
         candidate, space = attempt.candidate, self._spaces[attempt.candidate.family]
@@ -140,11 +168,12 @@ class Screening:
             self._small_enough.add(engine)
         elif space.default.info.builtin:
             self._too_large[engine].append((candidate.resolution, attempt.costs.runtime_ms or 0))
-            smallest = candidate._replace(resolution=min(candidate.resolution, int(space.axes[RESOLUTION].values[0])))
+            least = max(SMALL_PX, int(space.axes[RESOLUTION].values[0]))
+            smallest = candidate._replace(resolution=min(candidate.resolution, least))
             if engine in self._small_enough or self._fits_memory(smallest):
                 self._small_enough.add(engine)
             else:
-                self._too_large[engine].append((0, 0))
+                self._never_small_enough.add((candidate.family, self.matcher(candidate).backend))
 
     def _memory_of(self, candidate: Candidate) -> dict[str, float | None]:
         if candidate.matching not in self._memory:
@@ -163,4 +192,9 @@ class Screening:
         """Whether it has as many pixels and takes as long as one of its engine that needed too much memory."""
         candidate, own_ms = attempt.candidate, attempt.costs.runtime_ms or 0
         known = self._too_large[self._spaces[candidate.family].engine(candidate)]
-        return any(resolution <= candidate.resolution and ms <= own_ms for resolution, ms in known)
+        return self._is_never_small_enough(candidate) or any(
+            r <= candidate.resolution and ms <= own_ms for r, ms in known
+        )
+
+    def _is_never_small_enough(self, candidate: Candidate) -> bool:
+        return (candidate.family, self.matcher(candidate).backend) in self._never_small_enough

@@ -18,7 +18,8 @@ from matchbench.tuning.space import Candidate, Space
 from matchbench.tuning.standings import FIRST_CHECK, Standings
 
 REFERENCES = ""  # takes its turns like a family
-REFERENCE_WEIGHT = 1.5
+REFERENCE_WEIGHT = 2.5
+PROMISING = 0.12  # the weight of a family that a quicker back end may yet put ahead
 RACES_A_LANE = 2  # are lined up at a time
 ROUND_S = 2.0  # at most, between two looks at the clock
 RESCALED_EXCESS = 6  # one that is less far over a limit is tried at a lower resolution
@@ -39,7 +40,7 @@ class Search:
         self.standings = Standings([[*context.tasks].index(task.name) for task, _ in course], limits)
         self._pictures = PictureCache(context)
         self._costing = Costing(context, limits, self._pictures)
-        self.screening = Screening(spaces, limits, budget_s, self._costing, context.reporter)
+        self.screening = Screening(spaces, limits, budget_s, self._costing, context)
         self._track = Racetrack(context, course, angle, self.standings, self._pictures)
         self._proposers = {name: Proposer(s, self.attempts, self.standings, random) for name, s in spaces.items()}
         references = [candidate for space in spaces.values() for candidate in space.references()]
@@ -104,6 +105,12 @@ class Search:
     def is_in_space(self, attempt: Attempt) -> bool:
         return attempt in self._proposers[attempt.candidate.family].points
 
+    @property
+    def open_references(self) -> int:
+        """How many reference rows are not known to be worse than the best, or to miss a limit."""
+        attempts = map(self.attempts.get, self._reference_set)
+        return sum(not attempt or attempt.state in ("racing", "over the budget") for attempt in attempts)
+
     def rest(self) -> None:
         """Ends all its processes. It can still settle attempts, but not race them."""
         self._track.close()
@@ -117,16 +124,20 @@ class Search:
     def _line_up(self, until_s: float) -> None:
         lanes = len(self._track.lanes)
         while self._spent_s and len(self._track.waiting) < RACES_A_LANE * lanes and time.monotonic() < until_s:
-            owner, start_s = self._next_owner(), time.monotonic()
+            owner, start_s = self._next_owner(), self._clock_s()
             attempts = [Attempt(candidate, candidate in self._reference_set) for candidate in self._propose(owner)]
             for attempt in attempts:
                 self.screening.admit(attempt)
             self._add(attempts)
             self._follow_if_slow(*attempts[:1])
             self._enter(owner, [attempt for attempt in attempts if attempt.state == "racing"])
-            self._charge(owner, lanes * (time.monotonic() - start_s))  # a timing holds up every lane
+            self._charge(owner, lanes * (self._clock_s() - start_s))  # a timing holds up every lane
             if not attempts:
                 del self._spent_s[owner]
+
+    def _clock_s(self) -> float:
+        """It stops for exports, or a family would get no more turns after its own."""
+        return time.monotonic() - self.screening.exports.spent_s
 
     def _next_owner(self) -> str:
         """The one that has had the least time for its weight, counting what its unfinished races will take."""
@@ -139,7 +150,9 @@ class Search:
 
     def _propose(self, owner: str) -> list[Candidate]:
         if owner != REFERENCES:
-            return self._proposers[owner].propose()
+            proposer = self._proposers[owner]
+            promising = proposer.weight > PROMISING and any(attempt.auc for attempt in proposer.points)
+            return proposer.propose(lambda candidate: self.screening.can_run(candidate, promising))
         while self._references:
             if (reference := self._references.pop()) not in self.attempts:
                 likeliest = self.spaces[reference.family].with_first_estimators(reference)

@@ -11,8 +11,9 @@ import numpy as np
 from matchbench.errors import UserError
 from matchbench.geometry.estimators import Estimator, installed_estimators
 from matchbench.matchers.builtin import BUILTINS
-from matchbench.matchers.catalogue import precisions_for
-from matchbench.matchers.interface import ResolvedMatcher
+from matchbench.matchers.catalogue import precisions_for, usable_precisions
+from matchbench.matchers.exported.backends import BACKENDS
+from matchbench.matchers.interface import NATIVE, ResolvedMatcher
 from matchbench.matchers.settings import Setting, join_variant, spelt, split_variant
 from matchbench.runner.sweep import RESOLUTIONS
 from matchbench.runner.trials import RunContext
@@ -47,6 +48,8 @@ class Space:
         """`specs` are one family's variants, as far as the options fix them. Without `estimators` all are tried."""
         self._context, self.base = context, split_variant(specs[0])[0]
         self.default = context.machines[0].resolve(self.base)
+        if self.default.deployed:
+            raise UserError(f"{self.base} was deployed, so its settings are fixed. Tune {self.default.spec} instead.")
         self.family, self._declared = self.default.info.name, self.default.declared
         self.resolve = cache(self._resolve)
         given = [split_variant(spec)[1] for spec in specs]
@@ -109,19 +112,27 @@ class Space:
         return None
 
     def references(self) -> list[Candidate]:
-        configurations = product(self._context.sweep.resolutions or RESOLUTIONS, self._precisions(self.default))
+        usual = precisions_for(self.default, self._context.sweep.precisions, self._context.machines[0].device)
+        precisions = [precision for precision in usual if precision in self.default.info.precisions]
+        configurations = product(self._context.sweep.resolutions or RESOLUTIONS, precisions)
         return [Candidate(self.family, (), *each, Estimator().label) for each in configurations]
 
     def starts(self) -> Iterator[list[Point]]:
         """Good known variants at one resolution after another, each with the likeliest estimators."""
         default = {key: setting.default for key, setting in self._declared.items()}
-        backend = next((name for name in priors.BACKENDS if name in self.axes.get("backend", Axis((), False))[0]), None)
         for resolution, known in product(priors.FIRST_RESOLUTIONS, priors.STARTS.get(self.family, [{}])):
             wanted = default | known | {RESOLUTION: resolution, THRESHOLD: self._threshold_px}
-            if backend and self.default.info.builtin:
-                wanted["backend"] = backend
-            point = {key: self.nearest(key, wanted.get(key)) for key in self.axes}
+            point = self.on_each_engine({key: self.nearest(key, wanted.get(key)) for key in self.axes})[0]
             yield [point | {ESTIMATOR: self.nearest(ESTIMATOR, name)} for name in self._first_estimators()]
+
+    def on_each_engine(self, point: Point) -> list[Point]:
+        """The same with the back ends and precisions that are usually quickest, the quickest first."""
+        backends = self.axes["backend"].values if self.default.info.builtin and "backend" in self.axes else ()
+        return [
+            point | {"backend": backends.index(backend), PRECISION: self.nearest(PRECISION, precision)}
+            for backend, precision in priors.ENGINES[self._context.machines[0].device.partition(":")[0]]
+            if backend in backends
+        ] or [point]
 
     def with_first_estimators(self, candidate: Candidate) -> list[Candidate]:
         """Those in this space that have its correspondences, and the likeliest estimators."""
@@ -144,14 +155,18 @@ class Space:
         return None
 
     def _precisions(self, matcher: ResolvedMatcher) -> list[str]:
-        asked = precisions_for(matcher, self._context.sweep.precisions, self._context.machines[0].device)
-        return [precision for precision in asked if precision in matcher.info.precisions]
+        asked = self._context.sweep.precisions
+        usable = usable_precisions(matcher, self._context.machines[0].device)
+        if asked and matcher.backend not in BACKENDS:
+            usable = list(matcher.info.precisions)
+        return [precision for precision in usable if not asked or precision in (NATIVE, *asked)]
 
     def _narrow_choices(self) -> None:
         """Leaves out the back ends and models that cannot run here."""
         for key, (values, ordered) in self.axes.items():
             if not ordered and len(values) > 1:
-                self.axes[key] = Axis(tuple(text for text in values if self.resolve(((key, text),))) or values, False)
+                able = [text for text in values if (one := self.resolve(((key, text),))) and self._precisions(one)]
+                self.axes[key] = Axis(tuple(able or values), False)
 
     def _engines(self) -> Iterator[ResolvedMatcher]:
         choices = [
@@ -168,7 +183,7 @@ class Space:
 
     def _values(self, key: str, setting: Setting) -> list[object]:
         if setting.choices or setting.low is None or setting.high is None:
-            return list(setting.choices)
+            return [choice for choice in setting.choices if choice not in priors.ONLY_IF_NAMED]
         known = priors.VALUES.get(key) if self.default.info.builtin else None
         taken = []
         for number in known or _ladder(setting.low, setting.high, setting.step if type(setting.default) is int else 0):

@@ -149,6 +149,8 @@ def _run(
     shown_s, saved_s = start_s, time.monotonic()
 
     def search_end_s() -> float:
+        if not search.standings.leader and all(each.state == "racing" for each in search.attempts.values()):
+            return end_s + budget_s  # rather late than without any answer
         return max(end_s - finals.reserve_s(), start_s + LEAST_SEARCH * budget_s)
 
     def show_progress(what: str = "") -> None:

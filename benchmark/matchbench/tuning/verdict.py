@@ -39,6 +39,7 @@ class Tuning:
     reference: Row | None = None  # the best reference row within the same limits
     front: tuple[Row, ...] = ()  # the finalists that meet the limits, the quickest first
     over_budget: int = 0  # candidates that could not have been measured in the time
+    open_references: int = 0  # reference rows for which there was no time, and which may be better
     finished: bool = True  # otherwise the rows have only a search's estimates, and no held-out figures
 
 
@@ -61,6 +62,7 @@ def so_far(tuning: Tuning, search: Search) -> Tuning:
         best=row(leader) if leader else None,
         reference=row(reference) if reference else None,
         over_budget=sum(attempt.state == "over the budget" for attempt in search.attempts.values()),
+        open_references=search.open_references,
         finished=False,
     )
 
