@@ -1,6 +1,7 @@
 """The decoder, on records that NVIDIA's own library walks, and the ledger of live allocations."""
 
 import struct
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -41,6 +42,14 @@ def record(event, kind=49):
 def test_the_real_library_walks_records(walk):
     events = [MemoryEvent(1 + n % 2, 2 + n % 6, 0x7F00_0000_0000 + n, 2**33 + n, 2**60 + n) for n in range(50)]
     assert walk(b"".join(map(record, events))) == events
+
+
+@pytest.mark.parametrize("allocator", ["driver", "torch"])
+def test_an_h200s_records_of_512_mib_are_read(allocator):
+    """From `check-gpu`, with CUPTI 13.0."""
+    raw = Path(__file__).with_name("h200").joinpath(f"cupti-{allocator}.bin").read_bytes()
+    events = [MemoryEvent(*cupti.RECORD.unpack_from(raw, start)[1:]) for start in range(0, len(raw), RECORD_BYTES)]
+    assert Ledger().replay(events) == GpuPeak({"device": 512 << 20}, 0)
 
 
 def test_an_incomplete_record_voids_the_figure(walk):

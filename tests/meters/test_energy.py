@@ -1,5 +1,6 @@
 """Integration of power traces, and the readers of RAPL and of Jetson's rails."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,9 @@ def test_jetson_rails_are_found_by_label(tmp_path, board, device, rail, watts):
 def test_a_board_without_rails_has_no_sensor(tmp_path):
     with pytest.raises(Unmeasurable, match="none of the power rails"):
         jetson.sensor("cuda", tmp_path)
+
+
+def test_an_h200s_power_trace_integrates_to_its_energy_counter():
+    """From `check-gpu`, whose counter rose by 3094.4 J."""
+    trace = json.loads(Path(__file__).with_name("h200").joinpath("power.json").read_bytes())
+    assert integrate(trace["times_s"], trace["values"], "W", 0, trace["duration_s"]) == pytest.approx(3094.4, rel=0.005)
