@@ -5,33 +5,26 @@ from pathlib import Path
 
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.parts import COLMAP, KORNIA, OPENCV, OWN_CHECKPOINT
-from matchbench.matchers.settings import spelt
 
 PAGE = Path(__file__).parents[1] / "matchers.md"
 
 
 def matchers() -> list[tuple[str, ...]]:
     installs = ((OPENCV, "base"), (KORNIA, "`learned`"), (COLMAP, "`colmap`"))
-    rows = [("Name", "Install", "Precisions", "Licence of code and weights")]
+    groups: dict[tuple[str, ...], list[str]] = {}
     for name, family in BUILTINS.items():
         install = next((text for stack, text in installs if stack is family.stack), "`vismatch`")
-        rows.append((f"`{name}`", install, ", ".join(family.stack.precisions), family.licence))
-    return rows
+        groups.setdefault((install, ", ".join(family.stack_for({}).precisions), family.licence), []).append(f"`{name}`")
+    rows = [(", ".join(names), *shared) for shared, names in groups.items()]
+    return [("Name", "Install", "Precisions", "Licence of code and weights"), *rows]
 
 
 def settings() -> list[tuple[str, ...]]:
-    """One row for each key and meaning, with the matchers that agree in its default and range together."""
-    users: dict[tuple[str, str], dict[tuple[str, str], list[str]]] = {}
+    rows = [("Matcher", "Settings, with their defaults")]
     for name, family in BUILTINS.items():
-        for key, setting in family.declared.items():
-            if setting is not OWN_CHECKPOINT:
-                default = f"{setting.default:.3g}" if isinstance(setting.default, float) else spelt(setting.default)
-                takes = setting.takes.removeprefix("a number from ").removeprefix("a whole number from ")
-                users.setdefault((key, setting.meaning), {}).setdefault((default, takes), []).append(name)
-    rows = [("Setting", "Meaning", "Default (range)")]
-    for (key, meaning), groups in sorted(users.items()):
-        cells = (f"{', '.join(names)}: **{default}** ({takes})" for (default, takes), names in groups.items())
-        rows.append((f"`{key}`", meaning, "<br>".join(cells)))
+        defaults = {key: each.default for key, each in family.declared.items() if each is not OWN_CHECKPOINT}
+        shown = (f"{key}={f'{value:.3g}' if isinstance(value, float) else value}" for key, value in defaults.items())
+        rows.append((f"`{name}`", ", ".join(f"`{text}`" for text in shown)))
     return rows
 
 

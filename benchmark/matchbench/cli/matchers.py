@@ -32,6 +32,7 @@ def _show_all(console: "Console", weights: Path | None) -> None:
 
     from matchbench.matchers.builtin import BUILTINS
     from matchbench.matchers.catalogue import survey
+    from matchbench.matchers.exported.backends import BACKENDS
 
     table = Table(box=None, pad_edge=False)
     for heading in ("matcher", "ready", "precisions", "licence"):
@@ -40,12 +41,16 @@ def _show_all(console: "Console", weights: Path | None) -> None:
     for found in survey(weights):
         family = BUILTINS[found.name]
         licence = family.licence + (" (non-commercial)" if family.commercial is False else "")
-        table.add_row(found.name, "yes" if found.ready else "no", ", ".join(family.stack.precisions), licence)
+        table.add_row(found.name, "yes" if found.ready else "no", ", ".join(family.stack_for({}).precisions), licence)
         if not found.ready:
             waiting[found.needs].append(found.name)
     console.print(table, "")
     for needs, names in waiting.items():
         console.print(f"{', '.join(names)}: needs {needs}.", soft_wrap=True)
+    console.print(f"With the setting backend, {', '.join(n for n, f in BUILTINS.items() if f.exported)} also run in:")
+    for name, backend in BACKENDS.items():
+        able = "; ".join(f"{', '.join(listed)} on {device}" for device, listed in backend.precisions.items())
+        console.print(f"  {name} ({able}), with {backend.advice}", soft_wrap=True)
     console.print("`matchbench matchers NAME` shows a matcher's settings.")
     console.print("--matchers also takes path/to/file.py:Class and vismatch:NAME.")
 

@@ -19,7 +19,7 @@ def run(
         list[str] | None, Option(metavar="PX,PX", help="Of the longest side. Default: 128,256,512,1024.")
     ] = None,
     precisions: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Of fp32, mp and fp16. Default: all on a GPU, fp32 on a CPU.")
+        list[str] | None, Option(metavar="A,B", help="Default: fp32, and on a GPU mp and fp16. Also bf16 and int8.")
     ] = None,
     only: Annotated[Literal["accuracy", "resources"] | None, Option(help="Default: both.")] = None,
     quick: shared.Quick = False,
