@@ -64,6 +64,8 @@ def _answer(tuning: Tuning) -> list[str]:
         sentences.append("As far as these pairs can tell, the reference row is as good.")
     if best["held_out_auc"] < WORKING_AUC:
         sentences.append(f"With an AUC below {WORKING_AUC}, it does not really work.")
+    if best["disturbed"]:
+        sentences.append("Other programs disturbed the timings. On an idle machine, the same command may find better.")
     if shared := [task for task, found in best["held_out"].items() if found["shares_images"]]:
         sentences.append(
             f"The held-out pairs of {', '.join(shared)} share images with the search's, since too few pairs are "

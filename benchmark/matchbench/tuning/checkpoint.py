@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from matchbench.files import digest
@@ -37,8 +38,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 
 def write_checkpoint(path: Path, attempts: Iterable[Attempt], spent_s: float) -> None:
-    """What failed or was over the budget may fare better next time, and the study itself has what is stored."""
-    kept = [each for each in attempts if each.state in ("complete", "behind", "over a limit") and not each.stored]
+    """Only races are kept. What the machine's load may have decided is measured again, as is what failed."""
+    raced = (each for each in attempts if each.shares and each.state in ("complete", "behind", "over a limit"))
+    kept = [
+        replace(each, state="behind" if each.state == "behind" else "complete", settled=False, stored=False)
+        for each in raced
+    ]
     write_sealed(path, Checkpoint(spent_s=spent_s, attempts=kept))
 
 

@@ -70,7 +70,7 @@ class Space:
         # A label with another kind's default threshold would not name the same row on every task.
         self._threshold_px, *others = dict.fromkeys(task.kind.threshold_px for task in context.tasks.values())
         thresholds = [each.threshold_px or self._threshold_px for each in estimators or ()]
-        thresholds = thresholds or [round(self._threshold_px * factor, 2) for factor in priors.THRESHOLD_FACTORS]
+        thresholds = thresholds or [float(f"{self._threshold_px * factor:.2g}") for factor in priors.THRESHOLD_FACTORS]
         names = [each.name for each in estimators] if estimators else installed_estimators()
         self.axes[ESTIMATOR] = Axis(tuple(dict.fromkeys(names)), False)
         self.axes[THRESHOLD] = Axis(tuple(spelt(float(value)) for value in sorted({*thresholds} - {*others})), True)

@@ -59,7 +59,7 @@ def so_far(tuning: Tuning, search: Search) -> Tuning:
     return replace(
         tuning,
         tried=len(search.attempts),
-        best=row(leader) if leader else None,
+        best=row(leader) if leader and leader.auc else None,
         reference=row(reference) if reference else None,
         over_budget=sum(attempt.state == "over the budget" for attempt in search.attempts.values()),
         open_references=search.open_references,
