@@ -8,6 +8,8 @@ const Commands = (() => {
   const { study } = Study;
 
   const DEMO_STUDY = "matchbench-demo/study"; // where `matchbench demo` leaves the rendered tasks
+  const EXPORTED_PRECISIONS = { cpu: ["fp32", "bf16"], cuda: ["fp32", "fp16"] }; // of those that torch has
+  const BACKEND_EXTRAS = { onnxruntime: "onnx", openvino: "openvino" };
 
   const shellWord = (word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const code = (text) => el("code", null, text);
@@ -44,15 +46,25 @@ const Commands = (() => {
     ].join("\n");
   }
 
-  /** Null for a matcher that cannot be deployed. */
-  function deployCommand({ matcher, family, resolution, precision, estimator }, { task }) {
-    const options = { resolution, precision: precision !== "native" && precision, estimator, sizing: otherSizing(task) };
-    return family.deploys ? ["matchbench deploy", shellWord(matcher.spec), ...flags(options), "-o deployed"].join(" ") : null;
+  /** The command that deploys a row, and a note where that runs something else than the row. Null if there is none. */
+  function deployment(row, { task, platform }) {
+    if (!row.family.deploys) return null;
+    const { matcher, resolution, estimator } = row;
+    const device = row.precision === "native" ? "cpu" : row.resources.device ?? platform.device;
+    const fromTorch = !matcher.backend && row.precision !== "native";
+    const precision = fromTorch && !EXPORTED_PRECISIONS[device].includes(row.precision) ? "fp32" : row.precision;
+    const options = { resolution, precision: precision !== "native" && precision, estimator, sizing: otherSizing(task), device: device !== "cpu" && device };
+    const runtime = device !== "cpu" ? code("onnxruntime-gpu") : ["the extra ", code(precision === "bf16" ? "openvino" : "onnx")];
+    return {
+      command: ["matchbench deploy", shellWord(matcher.spec), ...flags(options), "-o deployed"].join(" "),
+      note: fromTorch && [`This exports the network in ${precision}, and needs `, runtime, ". The figures above are torch's, so measure the export too."],
+    };
   }
 
   /** What the commands need, as the items of a list. */
   function prerequisites({ matcher, estimator }, { tasks, platform }) {
-    const extras = distinct([...matcher.extras, estimator.startsWith("poselib") ? "poselib" : null]);
+    const gpuRuntime = platform.device !== "cpu" && ["onnxruntime", "tensorrt"].includes(matcher.backend);
+    const extras = distinct([...matcher.extras, ...(matcher.backend ? ["learned", gpuRuntime ? null : BACKEND_EXTRAS[matcher.backend]] : []), estimator.startsWith("poselib") ? "poselib" : null]);
     const importing = ({ name, title, origins, kind, sizing }) => [
       `The images and ${kind.name === "pose" ? "poses" : "references"} of “${title}”, which this site cannot give you.${origins.length ? ` They came from ${listed(origins)}.` : ""} Import them first: `,
       code(`matchbench import FORMAT SOURCE --study study ${flags({ task: name, sizing: otherSizing({ sizing }) }).join(" ")}`),
@@ -60,10 +72,11 @@ const Commands = (() => {
     const downloading = ({ title, dataset }) => `“${title}”, which the import downloads: ${dataset.size}. Terms: ${dataset.terms}.`;
     return [
       ["A clone of matchbench, installed with ", code(`pip install -e ${extras.length ? `".[${extras}]"` : "."}`), platform.device === "cpu" ? "." : ", and an NVIDIA GPU."],
+      gpuRuntime && [code("pip install onnxruntime-gpu"), matcher.backend === "tensorrt" ? ", and TensorRT." : "."],
       !matcher.builtin && ["The matcher's own code, ", code(matcher.spec), ", which this site does not hold."],
       ...tasks.filter((task) => !task.rendered).map((task) => (task.dataset ? downloading(task) : importing(task))),
     ].filter(Boolean).map((item) => el("li", null, item));
   }
 
-  return { commands, deployCommand, prerequisites, program };
+  return { commands, deployment, prerequisites, program };
 })();

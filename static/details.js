@@ -2,7 +2,7 @@
 "use strict";
 
 const Details = (() => {
-  const { commands, deployCommand, prerequisites, program } = Commands;
+  const { commands, deployment, prerequisites, program } = Commands;
   const { $, el, fill, small } = Dom;
   const { listed, percent, plural, whole } = Format;
   const { aucName, dot, estimatorName, fullName, scopeName, taskName, taskNames, threshold } = Labels;
@@ -85,13 +85,12 @@ const Details = (() => {
     return [block, el("div", { class: "buttons" }, el("button", { type: "button", onclick: copy }, label), beside)];
   }
 
-  function deployment(row, scope) {
-    const command = deployCommand(row, scope);
-    const exported = !row.matcher.backend && row.precision !== "native";
+  function deploySection(row, scope) {
+    const { command, note } = deployment(row, scope) ?? {};
     return command && [
       el("h3", null, "To run it without torch or matchbench"),
       copyable("deploy", command, "Copy deploy command"),
-      exported && el("p", { class: "hint" }, "This exports the network to ONNX. The figures above are torch's, so measure the export too."),
+      note && el("p", { class: "hint" }, note),
     ];
   }
 
@@ -113,7 +112,7 @@ const Details = (() => {
       copyable("commands", commands(row, scope), "Copy command", matchesLink(row, scope)),
       el("h3", null, "To use it in your program"),
       copyable("program", program(row, scope), "Copy code"),
-      deployment(row, scope),
+      deploySection(row, scope),
     ));
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
     dialog.showModal();

@@ -234,7 +234,9 @@ def back_ends(root):
                 status = "unsupported" if (backend, platform) == ("tensorrt", cpu) else "ok"
                 weight = 0.5 if backend in ("onnxruntime", "tensorrt") else 3
                 costs = make.costs(cpu if backend == "openvino" else platform, weight, resolution)
-                make.resources(task, *slot, platform, status=status, poses=["opencv"], **costs)
+                unit = make.resources(task, *slot, platform, status=status, poses=["opencv"], **costs)
+                if backend == "openvino":
+                    make.put(unit.model_copy(update={"observed": Observed(device="cpu")}))
     return make.study.root
 
 

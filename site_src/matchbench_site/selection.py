@@ -22,6 +22,7 @@ from matchbench_site.views import views
 
 # The extra that installs a matcher, by the first of these that is among its libraries.
 EXTRAS = {"vismatch": "vismatch", "kornia": "learned", "pycolmap": "colmap", "pycolmap-cuda12": "colmap"}
+# The site imports no matcher, so a test holds this to the matchers' own list.
 DEPLOYABLE = {"orb", "sift", "xfeat", "xfeat-lighterglue", "aliked", "aliked-lightglue", "disk", "disk-lightglue"}
 ESTIMATOR_TITLES = {"opencv": "OpenCV", "usac": "USAC", "magsac": "MAGSAC", "poselib": "PoseLib"}
 

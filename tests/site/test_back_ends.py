@@ -8,8 +8,10 @@ import pytest
 from scipy.stats import ttest_rel
 
 import made_up
+from matchbench.cli import main
+from matchbench.matchers import builtin
 from matchbench.study.statistics import shares
-from matchbench_site import build_site
+from matchbench_site import build_site, selection
 
 CELLS = """all => all.map((tr) => [tr.dataset.row, [...tr.cells].map((cell) => cell.innerText.replaceAll("−", "-"))])"""
 BASES = {
@@ -73,6 +75,21 @@ def test_details_give_the_deploy_command_where_there_is_one(visit, built):
         *("matchbench", "deploy", "xfeat[backend=openvino]", "--resolution", "256"),
         *("--precision", "int8", "--estimator", "opencv", "-o", "deployed"),
     ]
+    assert '".[learned,openvino]"' in page.inner_text(".needs")
+    page.keyboard.press("Escape")
+    page.click("[data-matcher=xfeat][data-resolution='256'][data-precision=bf16] button")  # no GPU back end has it
+    assert "--precision fp32 --estimator opencv --device cuda" in page.inner_text("#deploy")
+    assert "figures above are torch's" in page.inner_text("dialog")
     page.keyboard.press("Escape")
     page.locator("[data-matcher=mine] button").first.click()
     assert page.is_visible("#program") and not page.locator("#deploy").count()
+
+
+def test_the_offered_command_deploys(visit, published, tmp_path, monkeypatch):
+    page = visit("index", {"task": "euroc_v1_01"}, published)
+    page.click("[data-matcher=orb][data-resolution='256'][data-estimator=opencv] button")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as done:
+        main(shlex.split(page.inner_text("#deploy"))[1:])
+    assert done.value.code == 0 and (tmp_path / "deployed/match.py").is_file()
+    assert set(builtin.DEPLOYABLE) == selection.DEPLOYABLE
