@@ -16,7 +16,7 @@ const GroupTable = (() => {
       dot(row.family), row.family.title, tunedTag(row), small(sizing(row), !scope.estimator && withEstimator(row), isVariant(row) && el("span", { title: row.matcher.title }, ", a variant")));
     const cell = (row, group) => {
       const [auc, low, high] = scores[row.scores][scope.angle][group];
-      return heatCell(auc, "", " ", small(`${Math.round(low)} to ${Math.round(high)}`));
+      return heatCell(auc, "", " ", small(high - low < 100 ? `${Math.round(low)} to ${Math.round(high)}` : "too few pairs"));
     };
     return table(`AUC by ${by}`, [TITLES[by] ?? capitalised(by), ...rows.map(heading)], groups.map(([name, pairs], group) => (
       el("tr", null, rowHeading(name, " ", small(plural(pairs, "pair"))), rows.map((row) => cell(row, group))))));

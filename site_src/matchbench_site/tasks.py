@@ -28,8 +28,8 @@ from matchbench_site.subsets import by_group
 WHOLE_CORRESPONDENCES, WHOLE_PAIRS = 3_000_000, 200
 CARD_PX = 320
 WHY_WITHHELD = (
-    "Its pictures, correspondences and reference geometry are withheld because the study marks it as private, "
-    "as is done where images are confidential or their terms do not allow republishing."
+    "Its pictures, correspondences and reference geometry are withheld because it is private: "
+    "its images are confidential, or their terms do not allow republishing."
 )
 LARGEST_ERROR = 1e12  # a homography can send a corner anywhere
 STEPS = 2**16 - 1  # across an image
