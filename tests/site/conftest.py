@@ -1,4 +1,5 @@
 import threading
+from contextlib import ExitStack
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -67,26 +68,42 @@ def browser():
         yield chromium.launch(playwright)
 
 
-@pytest.fixture
-def visit(browser, site):
-    """Opens a page. The test fails on any console error, and on any request that leaves the site."""
-    faults, contexts = [], []
+@pytest.fixture(scope="module")
+def idle_tabs(browser):
+    """A tab that has been used keeps its compiled scripts, and loads a page in half the time."""
+    return []
 
-    def visit(name, fragment=(), base=None, phone=False, lost=None, **options):
-        """`lost` is a pattern of addresses that fail to load."""
-        base = base or site.as_uri()
-        contexts.append(browser.new_context(**(PHONE if phone else DESKTOP) | options))
-        page = contexts[-1].new_page()
+
+@pytest.fixture
+def visit(browser, idle_tabs, site):
+    """Opens a page. The test fails on any console error, and on any request that leaves the site."""
+    faults = []
+
+    def put_back(page):
+        page.goto("about:blank")
+        page.set_viewport_size(DESKTOP["viewport"])
+        page.emulate_media(media="null", color_scheme="light")
+        idle_tabs.append(page)
+
+    def visit(name, fragment=(), base=None, phone=False, lost=None, fresh=False, **options):
+        """`lost` is a pattern of addresses that fail to load. A `fresh` tab has no history."""
+        base, shared = base or site.as_uri(), not (phone or lost or fresh or options)
+        page = idle_tabs.pop() if shared and idle_tabs else browser.new_page(**(PHONE if phone else DESKTOP) | options)
+        tidy.callback(partial(put_back, page) if shared else page.close)
+        listeners = {
+            "pageerror": lambda error: faults.append(error.stack),
+            "request": lambda r: r.url.startswith((f"{base}/", "blob:", "data:")) or faults.append(r.url),
+        }
         if lost:
             page.route(lost, lambda route: route.abort())
         else:
-            page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda r: r.url.startswith((f"{base}/", "blob:", "data:")) or faults.append(r.url))
+            listeners["console"] = lambda message: message.type in ("error", "warning") and faults.append(message.text)
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            tidy.callback(page.remove_listener, event, listener)
         page.goto(f"{base}/{name}.html#{urlencode(fragment, doseq=True)}")
         return page
 
-    yield visit
-    for context in contexts:
-        context.close()
+    with ExitStack() as tidy:
+        yield visit
     assert not faults

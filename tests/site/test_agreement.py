@@ -116,7 +116,7 @@ def test_the_page_choose_and_pandas_agree(visit, varied, tmp_path, monkeypatch, 
         urlencode({"n": n, "platform": platform, "task": task, "variants": ["a", "b"]} | limits | options, doseq=True)
         for n, (platform, task, limits, options) in enumerate(views)
     ]
-    seen, kinds = visit("index", base=tmp_path.as_uri()).evaluate(FOLLOW, fragments), set()
+    seen, kinds = visit("index", base=tmp_path.as_uri(), fresh=True).evaluate(FOLLOW, fragments), set()
     for (platform, task, limits, options), fragment, page in zip(views, fragments, seen, strict=True):
         truth = by_pandas(by_platform[platform], task, limits=limits, **options)
         choice = choose(varied, task, Limits(**limits), platform=platform, **options)

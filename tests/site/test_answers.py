@@ -231,7 +231,7 @@ def test_back_closes_the_dialog_and_shows_the_chosen_card(visit, published):
 
 
 def test_a_slowly_typed_number_is_one_step_of_history(visit):
-    page = visit("index", DESK)
+    page = visit("index", DESK, fresh=True)
     steps = page.evaluate("history.length")
     for typed in ("1", "12"):
         page.locator("[name=max_total_ms]").press(typed[-1])

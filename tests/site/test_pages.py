@@ -38,8 +38,9 @@ def test_each_script_defines_at_most_the_one_name_of_its_file(site):
 
 
 def test_links_lead_somewhere_and_names_stay_text(visit, site):
+    page = visit("index", java_script_enabled=False)
     for name in PAGES:
-        page = visit(name, java_script_enabled=False)
+        page.goto((site / f"{name}.html").as_uri())
         links = page.locator("a").evaluate_all("all => all.map((a) => a.getAttribute('href'))")
         local = {link.partition("#")[0] for link in links if not link.startswith("https://")}
         assert not [link for link in local if not (site / link).exists()]

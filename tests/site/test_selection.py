@@ -36,7 +36,7 @@ def expected(tables, task, platform, angle=10, estimator="opencv", **limits):
     return sorted(rows[KEY].assign(best=(auc == auc.max()) & (auc > 0)).to_numpy().tolist())
 
 
-def test_selection_agrees_with_pandas(visit, base, tables):
+def test_selection_agrees_with_pandas(visit, served, tables):
     random, cases = np.random.default_rng(0), []
     for task, platform in product(["street", "../x", "zero"], ["desk", "board", LAPTOP]):
         scope = {"task": task, "platform": platform}
@@ -49,7 +49,7 @@ def test_selection_agrees_with_pandas(visit, base, tables):
                 limits[str(key)] = float(random.choice([edge, np.nextafter(edge, 0)]))
             cases.append(scope | limits)
     cases.append({"task": "street", "platform": "desk", "estimator": "poselib@0.5px", "max_ms": 100})
-    page = visit("index", base=base)
+    page = visit("index", base=served, fresh=True)
     # Chromium ignores a flood of navigations, so the cases stay under 200.
     seen = page.evaluate(FOLLOW, [urlencode({"estimator": "opencv"} | case | {"n": n}) for n, case in enumerate(cases)])
     for case, rows in zip(cases, seen, strict=True):
