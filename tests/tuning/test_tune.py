@@ -7,7 +7,9 @@ import pytest
 import matchbench
 from matchbench import Limits, UserError, choose, tune, verify
 from matchbench.geometry.metrics import auc
+from matchbench.study.costs import Costs
 from matchbench.study.store import Study
+from matchbench.tuning.costing import Costing
 from matchbench.tuning.split import split_pairs
 from studies import Notes, calls, cli, make_study, table, write_matcher
 from tuning.made_up_matchers import EFFORT
@@ -47,6 +49,14 @@ def test_a_search_that_is_stopped_goes_on_to_the_best_that_fits(tmp_path):
     assert choose(study, limits=LIMITS).best.items() <= best.items()
     assert verify(study)[1] == []
     assert matchbench.load(best["spec"], resolution=best["resolution"], estimator=best["estimator"])
+
+
+def test_a_finalist_that_misses_the_limit_when_measured_gives_way(tmp_path, monkeypatch):
+    monkeypatch.setattr(Costing, "times", lambda *arguments, **options: Costs(1, 1, 2, 2, 2))
+    study, matcher = make_study(tmp_path, pairs=20), write_matcher(tmp_path, EFFORT)
+    tuning = tune(study, limits=Limits(max_ms=100), matchers=[matcher], set={"effort": [2, 150]}, **SMALL)
+    assert tuning.best["matcher"] == "mine[effort=2]"
+    assert table(study, "configurations").set_index("matcher").runtime_ms["mine[effort=150]"] > 100
 
 
 def test_the_command_says_when_the_reference_row_is_as_good_or_nothing_fits(tmp_path):

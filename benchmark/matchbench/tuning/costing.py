@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 import numpy as np
 
+from matchbench.geometry.arrays import Floats
 from matchbench.geometry.estimators import Estimator
 from matchbench.matchers.interface import ResolvedMatcher
 from matchbench.meters.lock import machine_lock
@@ -121,7 +122,7 @@ class Costing:
         return ResourcePair(*self._pictures.files(task, pair, candidate.resolution)[1:])
 
 
-def _costs(pairs_ms: np.ndarray, resource_pairs: int) -> Costs:
+def _costs(pairs_ms: Floats, resource_pairs: int) -> Costs:
     """From each pair's time for matching, for matching a frame, and for the pose."""
     runtime_ms, frame_ms, pose_ms = np.median(pairs_ms[:resource_pairs], axis=0).tolist()
     p95_ms = float(np.percentile(pairs_ms[:, 0] + pairs_ms[:, 2], 95))

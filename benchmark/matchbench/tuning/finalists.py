@@ -135,11 +135,12 @@ class Finals:
         chosen = [reference] if reference and reference not in self._measured else []
         seconds -= sum(self._seconds(each, []) for each in chosen)
         horizon_ms = 4 * max((each.ms for each in (*standings.front, *self.fitting)), default=1)
+        best_auc = max([WORKING_AUC, *(each.auc for each in standings.front)])
         while True:
             held = [each for each in (*self.fitting, *chosen) if self._search.is_in_space(each)]
             costs = {each: self._seconds(each, chosen) for each in standings.front if each not in self._measured}
-            before = _area(held, horizon_ms)
-            gains = {each: _area([*held, each], horizon_ms) - before for each in costs if each not in chosen}
+            before = _area(held, horizon_ms, best_auc)
+            gains = {each: _area([*held, each], horizon_ms, best_auc) - before for each in costs if each not in chosen}
             worthy = [each for each, gain in gains.items() if gain > LEAST_GAIN and costs[each] < seconds]
             if all(each.reference for each in held) and gains:  # the winner comes first
                 chosen.append(self._winner([each for each in gains if costs[each] < seconds] or [*gains][:1]))
@@ -155,9 +156,9 @@ class Finals:
         return next(each for each in front if each.auc > front[-1].auc - AS_ACCURATE)
 
 
-def _area(attempts: list[Attempt], horizon_ms: float) -> float:
+def _area(attempts: list[Attempt], horizon_ms: float, best_auc: float) -> float:
     """Under the best AUC within each time, over octaves of time. An AUC counts more, the higher it is."""
     ordered = sorted(attempts, key=lambda attempt: attempt.ms)
     octaves = np.diff(np.log2([*(max(attempt.ms, 0.01) for attempt in ordered), horizon_ms]))
     above = np.maximum.accumulate([max(0.0, attempt.auc - WORKING_AUC) for attempt in ordered])
-    return float(octaves @ (above**2 / (2 * above.max(initial=1)))) if ordered else 0.0
+    return float(octaves @ (above**2 / (2 * best_auc))) if ordered else 0.0

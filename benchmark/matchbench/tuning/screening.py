@@ -81,7 +81,7 @@ class Screening:
         return worthwhile and self.exports.has_time
 
     def admit(self, attempt: Attempt) -> None:
-        """Takes a first look, unless its like have shown it to be hopeless, and ends it if it need not be raced."""
+        """Takes a first look, unless similar ones show it to be far too slow, and ends it if it need not be raced."""
         candidate, matcher = attempt.candidate, self.matcher(attempt.candidate)
         engine = self._spaces[candidate.family].engine(candidate)
         runtimes = self._runtimes[engine]
@@ -192,9 +192,8 @@ class Screening:
         """Whether it has as many pixels and takes as long as one of its engine that needed too much memory."""
         candidate, own_ms = attempt.candidate, attempt.costs.runtime_ms or 0
         known = self._too_large[self._spaces[candidate.family].engine(candidate)]
-        return self._is_never_small_enough(candidate) or any(
-            r <= candidate.resolution and ms <= own_ms for r, ms in known
-        )
+        larger = any(resolution <= candidate.resolution and ms <= own_ms for resolution, ms in known)
+        return larger or self._is_never_small_enough(candidate)
 
     def _is_never_small_enough(self, candidate: Candidate) -> bool:
         return (candidate.family, self.matcher(candidate).backend) in self._never_small_enough

@@ -11,7 +11,7 @@ from matchbench.study.statistics import WORKING_AUC
 from matchbench.tuning.attempt import Attempt
 
 FIRST_CHECK, GROWTH = 6, 1.4  # the pairs of a task after which a race is judged
-HOPE, SLOW_HOPE, SLOW_MS = 1.6, 1.0, 50  # standard errors by which an attempt may yet rise; fewer if its pairs are dear
+HOPE, SLOW_HOPE, SLOW_MS = 1.6, 1.0, 50  # standard errors by which an attempt may yet rise; fewer for a slow one
 LEAST_SPREAD = 10.0  # of a pair's difference, in points: a few equal pairs do not show that all are
 PEERS = 8  # complete attempts that show how hard each pair is
 WORTHWHILE = 0.5  # points
