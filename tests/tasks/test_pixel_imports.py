@@ -127,6 +127,49 @@ def test_points_on_a_picture_that_exif_turns_are_not_guessed(tmp_path):
         assert decode(folder / view.name, view.decoding).size == view.size == size
 
 
+def test_a_homography_of_a_picture_that_exif_turns_is_not_guessed(sequence, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    Image.open(sequence / "img3.JPG").rotate(180).save(sequence / "img3.JPG", exif=exif, quality=95)
+    with pytest.raises(UserError, match="JPG has an EXIF orientation"):
+        imported("homography", sequence, tmp_path)
+    task, notes = imported("homography", sequence, tmp_path, exif=True)
+    assert "Checked the homographies: 0." in notes and [view.decoding.exif for view in task.views] == [0, 0, 1]
+
+
+def test_a_homography_may_be_a_csv_file_but_not_two_files(tmp_path):
+    folder = write_sequences(tmp_path / "h", ["a"]) / "a"
+    np.savetxt(folder / "H_1_2.csv", homography(5), delimiter=",")
+    with pytest.raises(UserError, match="for the same pair"):
+        imported("homography", folder, tmp_path)
+    (folder / "H_1_2").unlink()
+    assert imported("homography", folder, tmp_path)[0].reference.homographies == (tuple(homography(5).ravel()),)
+
+
+def test_marked_points_that_agree_with_each_other_but_not_with_the_images(tmp_path):
+    """Three planes at different depths, seen from two places."""
+    photograph = data.astronaut()[56:456, 56:456]
+    turn, second = cv2.getRotationMatrix2D((200, 200), 25, 0.8), np.zeros_like(photograph)
+    marked = np.random.default_rng(0).uniform(80, 320, (24, 2))
+    marked = np.hstack([marked, marked + np.c_[marked[:, 1] // 134 % 2 * 30 - 15, np.zeros(24)]])
+    for top in (0, 134, 268):
+        second[top : top + 134] = np.roll(photograph[top : top + 134], top // 134 % 2 * 30 - 15, axis=1)
+    marked[:, 2:] = marked[:, 2:] @ turn[:, :2].T + turn[:, 2]
+    (folder := tmp_path / "pair").mkdir()
+    Image.fromarray(photograph).save(folder / "01.png")
+    Image.fromarray(cv2.warpAffine(second, turn, (400, 400))).save(folder / "02.png")
+    for points, cause in (
+        (marked[:, [2, 3, 0, 1]], "the images exchanged"),
+        (marked[:, [1, 0, 3, 2]], "x and y exchanged|the images exchanged"),
+        (marked / 2, "resized"),
+    ):
+        np.savetxt(folder / "corrs.txt", points)
+        with pytest.raises(UserError, match=cause):
+            imported("points", folder, tmp_path)
+    np.savetxt(folder / "corrs.txt", marked)
+    assert "Checked the marked points: 0." in imported("points", folder, tmp_path)[1]
+
+
 def test_oxford_and_wxbs(shared_data, tmp_path):
     oxford, notes = imported("homography", shared_data / "oxford_affine", tmp_path)
     assert len(oxford.pairs) == 40 and len(oxford.groups["label"]["graf"]) == 5 and "Checked" in notes

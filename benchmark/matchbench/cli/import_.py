@@ -60,7 +60,7 @@ def import_(
     sizing: Annotated[str, _option(
         "RULE", "A resolution is the longest side (default), the shortest, or a cap on the original.")] = "longest",
     exif: Annotated[bool | None, _option(
-        None, "The points were marked on the pictures as EXIF turns them.", "--exif/--no-exif")] = None,
+        None, "The reference describes the pictures as EXIF turns them.", "--exif/--no-exif")] = None,
     accept_terms: Annotated[bool, _option(
         None, "You have agreed to the terms of the data set's owner.", "--accept-terms")] = False,
     bayer: Annotated[str | None, _option("PATTERN", "Demosaic BGGR, RGGB, GBRG or GRBG.")] = None,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
-from matchbench.tasks.images import stored_size
+from matchbench.tasks.images import exif_orientation, exif_swaps_sides, stored_size
 from matchbench.tasks.manifest import Bayer
 from matchbench.tasks.pair_set import Frame
 from matchbench.tasks.text import data_rows, is_image, require_file
@@ -41,6 +42,24 @@ def image_named(folder: Path, *stems: str) -> Path:
 
 def uncalibrated_frame(path: Path, bayer: Bayer | None) -> Frame:
     return Frame(path, Camera.uncalibrated(*stored_size(path)), bayer)
+
+
+def exif_readings(frame: Frame, exif: bool | None) -> list[Frame]:
+    """Viewers and OpenCV turn a picture as its EXIF tag says and Pillow does not, so pixels may refer to either."""
+    if exif is False or exif_orientation(frame.path) == 1:
+        return [frame]
+    size = frame.camera.width, frame.camera.height
+    turned = replace(frame, camera=Camera.uncalibrated(*size[:: -1 if exif_swaps_sides(frame.path) else 1]), exif=True)
+    return [turned] if exif else [frame, turned]
+
+
+def only_reading(readings: list[Frame]) -> Frame:
+    if len(readings) > 1:
+        raise UserError(
+            f"{readings[0].path} has an EXIF orientation. Add --exif if the reference describes the picture as viewers "
+            "and cv2.imread turn it, or --no-exif if the pixels as they are stored."
+        )
+    return readings[0]
 
 
 def read_matrix(path: Path, columns: int, row_is: str) -> Floats:

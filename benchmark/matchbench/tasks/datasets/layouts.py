@@ -27,7 +27,7 @@ WXBS_THERMAL = "WGSBS"
 
 def hpatches(copy: Copy, options: Options) -> PairSet:
     files = [path for path in homography.homography_files(copy.folder) if path.parent.name not in HPATCHES_LARGE]
-    return replace(homography.pair_set_of(files, copy.folder, options), folder=None)
+    return replace(homography.pair_set_of(files, copy.folder, replace(options, exif=False)), folder=None)
 
 
 def wxbs(copy: Copy, options: Options) -> PairSet:

@@ -35,7 +35,7 @@ FORMATS = {
     "colmap": Format("a sparse model's folder, text or binary", (*_LIST, *LIMIT_OPTIONS)),
     "pairs": Format("a SuperGlue or glue-factory list", _LIST),
     "csv": Format("one pair a row, with named columns", (*_LIST, *on_both_sides(*LENS_OPTIONS))),
-    "homography": Format("sequences in HPatches' or Oxford's layout", ("invert_poses",)),
+    "homography": Format("sequences in HPatches' or Oxford's layout", ("invert_poses", "exif")),
     "aligned": Format("a folder of images, with --images1 naming one of images registered to them", ("images1",)),
     "points": Format("a folder for each pair with its marked points, as in WxBS", ("exif",)),
     "rubik": Format("rubik.json, with --images naming the nuScenes folder", _LIST),

@@ -7,11 +7,18 @@ import numpy as np
 
 from matchbench.errors import UserError
 from matchbench.geometry.arrays import Floats
-from matchbench.tasks.folders import files_under, image_named, read_matrix, uncalibrated_frame
+from matchbench.tasks.folders import (
+    exif_readings,
+    files_under,
+    image_named,
+    only_reading,
+    read_matrix,
+    uncalibrated_frame,
+)
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import FramePair, PairSet, listed_subset, within_limit
 
-HOMOGRAPHY_FILE = re.compile(r"H_?(\d+)(?:_|to)(\d+)p?(?:\.txt)?", re.IGNORECASE)
+HOMOGRAPHY_FILE = re.compile(r"H_?(\d+)(?:_|to)(\d+)p?(?:\.txt|\.csv)?", re.IGNORECASE)
 HPATCHES_LABELS = {"i_": "illumination", "v_": "viewpoint"}
 MAX_CONDITION = 1e14
 
@@ -27,6 +34,10 @@ def homography_files(folder: Path) -> list[Path]:
             f"{folder} holds no homography file, such as H_1_2 beside the images 1 and 2, or H1to2p beside img1 and "
             "img2. `import aligned` reads two folders of images that are registered to each other."
         )
+    seen: dict[object, Path] = {}
+    for path in files:
+        if (other := seen.setdefault((path.parent, *HOMOGRAPHY_FILE.findall(path.name)), path)) != path:
+            raise UserError(f"{other} and {path.name} are for the same pair. Keep one.")
     return files
 
 
@@ -37,10 +48,11 @@ def pair_set_of(files: list[Path], folder: Path, options: Options) -> PairSet:
 
 
 def _pair(path: Path, folder: Path, options: Options) -> FramePair:
-    frame0, frame1 = (
+    stored = (
         uncalibrated_frame(image_named(path.parent, number, f"img{number}"), options.bayer_of(side))
         for side, number in enumerate(HOMOGRAPHY_FILE.findall(path.name)[0])
     )
+    frame0, frame1 = (only_reading(exif_readings(frame, options.exif)) for frame in stored)
     written = read_matrix(path, 3, "a row of a homography")
     if len(written) != 3:
         raise UserError(f"{path}: a homography has 3 rows, and this has {len(written)}.")

@@ -1,6 +1,5 @@
 """WxBS's layout: a folder for each pair, with two images and the points that were marked in both."""
 
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,8 +11,15 @@ from matchbench.geometry.arrays import Floats
 from matchbench.geometry.camera import Camera
 from matchbench.geometry.estimators import has_distinct
 from matchbench.geometry.projective import FUNDAMENTAL_MATCHES
-from matchbench.tasks.folders import MAX_MATRIX_BYTES, files_under, image_named, read_matrix, uncalibrated_frame
-from matchbench.tasks.images import exif_orientation, exif_swaps_sides
+from matchbench.tasks.folders import (
+    MAX_MATRIX_BYTES,
+    exif_readings,
+    files_under,
+    image_named,
+    only_reading,
+    read_matrix,
+    uncalibrated_frame,
+)
 from matchbench.tasks.options import Options
 from matchbench.tasks.pair_set import Frame, FramePair, PairSet, listed_subset, within_limit
 from matchbench.tasks.text import header_key, is_number, read_rows, require_file
@@ -61,7 +67,11 @@ def _pair(path: Path, folder: Path, options: Options) -> FramePair:
         for side in (0, 1)
     )
     label = path.parent.parent.name if len(path.relative_to(folder).parts) > 2 else ""
-    return FramePair(frame0, frame1, marked, str(path), label)
+    readings = {
+        "the points with the images exchanged (write x1 y1 x2 y2, with 01 first)": marked[:, [2, 3, 0, 1]],
+        "the points with x and y exchanged (write x1 y1 x2 y2, with x across)": marked[:, [1, 0, 3, 2]],
+    }
+    return FramePair(frame0, frame1, marked, str(path), label, readings.copy)
 
 
 def _read_points(path: Path) -> Floats:
@@ -80,13 +90,7 @@ def _read_points(path: Path) -> Floats:
 
 
 def _as_marked(frame: Frame, points: Floats, path: Path, exif: bool | None) -> Frame:
-    """Most viewers turn a picture as its EXIF tag says and some do not, so the points may describe either."""
-    width, height = frame.camera.width, frame.camera.height
-    shown = Camera.uncalibrated(*((height, width) if exif_swaps_sides(frame.path) else (width, height)))
-    readings = [frame]
-    if exif_orientation(frame.path) != 1:
-        turned = replace(frame, camera=shown, exif=True)
-        readings = [frame, turned] if exif is None else [turned if exif else frame]
+    readings = exif_readings(frame, exif)
     fitting = [reading for reading in readings if not _outside(points, reading.camera).any()]
     if not fitting:
         camera = readings[-1].camera
@@ -95,12 +99,7 @@ def _as_marked(frame: Frame, points: Floats, path: Path, exif: bool | None) -> F
             f"{path}: the point ({x:g}, {y:g}) lies outside {frame.path.name}, which is {camera.width} x "
             f"{camera.height}. The columns are x1 y1 x2 y2, in the pixels of these very files."
         )
-    if len(fitting) > 1:
-        raise UserError(
-            f"{frame.path} has an EXIF orientation. Add --exif if its points were marked on the picture as viewers "
-            "show it, or --no-exif if on the pixels as they are stored."
-        )
-    return fitting[0]
+    return only_reading(fitting)
 
 
 def _outside(points: Floats, camera: Camera) -> NDArray[np.bool_]:
