@@ -12,6 +12,7 @@ import matchbench
 from matchbench import Options, UserError, import_task
 from matchbench.cli import main
 from matchbench.geometry.metrics import auc
+from matchbench.study.statistics import intervals
 from matchbench.study.store import Study
 from studies import make_study, published_text, run, table, write_matcher
 from tasks.pixel_sources import SIZES, in_space, on_plane, write_marked, write_sequences
@@ -127,6 +128,20 @@ def test_users_text_stays_text_in_every_format(study, capsys):
     assert r"| =a\_\&%\|\<b\> | 1 | deep |" in written("markdown")
     assert r"=a\_\&\%\textbar{}\textless{}b\textgreater{} & 1 & deep" in written("latex")
     assert pd.read_csv(io.StringIO(written("csv"))).group[0] == f"'{LABEL}"
+
+
+def test_a_table_says_which_side_its_pixels_measure(study, capsys):
+    assert "Pixels are the shortest side." in printed(capsys, "table", study, "--task", "planes")
+    assert matchbench.table(study, ["planes", "walk"]).sizing.unique().tolist() == ["shortest", "longest"]
+
+
+@pytest.mark.parametrize("pairs", [5, 13])
+@pytest.mark.parametrize("failing", [0.05, 0.5, 0.9])
+def test_a_small_groups_interval_holds_the_true_auc(pairs, failing):
+    random = np.random.default_rng(0)
+    errors = np.where(random.random((400, pairs)) < failing, np.inf, random.exponential(1, (400, pairs)))
+    truth, (low, high) = 90 * (1 - failing), intervals(errors, [10])[:, 0]
+    assert np.mean((low <= truth) & (truth <= high)) > 0.9
 
 
 def test_whole_tasks_have_the_intervals_of_the_configurations_table(capsys, request):

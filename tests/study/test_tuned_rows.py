@@ -52,6 +52,12 @@ def test_choose_gives_the_held_out_figure_of_a_tuned_row(made):
     assert 0 < found.low < found.difference < found.high
 
 
+def test_a_table_for_a_paper_says_which_rows_were_tuned(made):
+    study, _ = made
+    caption, _, _, _, tuned, plain = cli("table", study.root, "--format", "markdown").stdout.strip().splitlines()
+    assert "picked on some of these pairs" in caption and "a[features=64] (tuned) |" in tuned and "| a |" in plain
+
+
 def test_a_mark_from_other_pairs_does_not_count(made):
     study, record = made
     study.path_of(record).unlink()

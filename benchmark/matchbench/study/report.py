@@ -25,6 +25,8 @@ HEADINGS = {
     "estimator": "Estimator",
     "platform": "Platform",
 }
+SIZINGS = {"longest": "the longest side", "shortest": "the shortest side", "original": "a cap on the longest side"}
+TUNED = "Tuned rows were picked on some of these pairs, which favours them."
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "`": r"\`{}",
@@ -52,6 +54,7 @@ def table(study: str | Path, tasks: str | Sequence[str] | None = None, by: str |
     """Each configuration's AUCs with their 95% intervals, on whole tasks or `by` "label" or "rotation".
 
     Within a task and group, the most accurate comes first. By default it has every task that can be so divided.
+    A `tuned` row's settings were picked on some of the task's pairs.
     """
     results = load_sound_results(Study(Path(study)))
     names = list(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks or results.tasks))
@@ -69,6 +72,9 @@ def table(study: str | Path, tasks: str | Sequence[str] | None = None, by: str |
     found = group_table(results, (results.tasks[name] for name in names), by)
     if found.empty:
         raise UserError(f"{study} has no current accuracy for these tasks. `matchbench run {study}` measures it.")
+    units = [results.scores[index] for index in found.index]
+    found["sizing"] = [results.tasks[name].sizing for name in found.task]
+    found["tuned"] = [(u.origin.task, u.origin.configuration, u.estimator.label) in results.tuned for u in units]
     place = found.groupby(["task", "group"], sort=False).ngroup()
     ranked = found.assign(place=place.to_numpy()).sort_values(["place", "auc_10"], ascending=[True, False])
     return ranked.drop(columns="place").reset_index(drop=True)
@@ -81,6 +87,7 @@ def task_tables(found: pd.DataFrame) -> Iterator[TaskTable]:
         hidden = {"group": not rows.group.iloc[0], "platform": rows.platform.nunique() == 1}
         columns = [column for column in HEADINGS if not hidden.get(column)]
         headings = [HEADINGS[column] for column in columns] + [f"{auc_name(t, rows.unit.iloc[0])}>" for t in thresholds]
+        rows = rows.assign(matcher=rows.matcher.mask(rows.tuned, rows.matcher + " (tuned)"))
         cells = [
             [CONTROLS.sub(" ", str(row[column])) for column in columns]
             + [
@@ -89,7 +96,8 @@ def task_tables(found: pd.DataFrame) -> Iterator[TaskTable]:
             ]
             for row in rows.to_dict("records")
         ]
-        yield TaskTable(f"{task}: AUC in percent, with its {LEVEL:.0%} interval", headings, cells)
+        caption = f"{task}: AUC in percent, with its {LEVEL:.0%} interval. Pixels are {SIZINGS[rows.sizing.iloc[0]]}."
+        yield TaskTable(caption + f" {TUNED}" * bool(rows.tuned.any()), headings, cells)
 
 
 def _with_interval(pairs: int, auc: float, low: float, high: float) -> str:

@@ -13,6 +13,7 @@ RESAMPLES = 2000
 LEVEL = 0.95
 SEED = 0
 MIN_PAIRS = 5  # fewer say nothing of how pairs vary
+FEW_PAIRS = 30  # fewer often lack a success or a failure, which no resample can then show
 STEPS_DOWN = 2
 CLOSE_POINTS = 5  # of AUC: how far below the best an alternative may be
 WORKING_AUC = 10  # below this, a configuration is not recommended
@@ -40,7 +41,7 @@ def intervals(errors: Floats, angles: Sequence[float]) -> Floats:
     share = np.vstack([shares(errors, angle) for angle in angles])
     if errors.shape[1] < MIN_PAIRS:
         return np.repeat([0.0, 100.0], len(share)).reshape(2, len(angles), -1)
-    return _interval(_resampled_means(share)).reshape(2, len(angles), -1)
+    return _interval(share, _resampled_means(share)).reshape(2, len(angles), -1)
 
 
 def compare(errors: Floats, angle: float) -> Comparison:
@@ -57,7 +58,7 @@ def compare(errors: Floats, angle: float) -> Comparison:
     if pairs < MIN_PAIRS:
         return Comparison(np.zeros_like(auc), np.full_like(auc, 100), np.zeros((len(auc), len(auc)), bool))
     resampled = _resampled_means(share)
-    low, high = _interval(resampled)
+    low, high = _interval(share, resampled)
 
     spread = _standard_errors(share)
     gaps = (auc[:, None] - auc) / spread
@@ -84,9 +85,13 @@ def margins(errors: Floats, angle: float, level: float = LEVEL) -> Floats:
     return half
 
 
-def _interval(resampled: Floats) -> Floats:
+def _interval(share: Floats, resampled: Floats) -> Floats:
     ordered = np.sort(resampled)  # several times as fast as the selection within `quantile`
-    return np.asarray(np.quantile(ordered, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1, overwrite_input=True))
+    low, high = np.quantile(ordered, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1, overwrite_input=True)
+    if (pairs := share.shape[1]) < FEW_PAIRS:
+        auc, unseen = share.mean(1), 1 - ((1 - LEVEL) / 2) ** (1 / pairs)  # Clopper and Pearson's bound for none of n
+        low, high = np.minimum(low, auc * (1 - unseen)), np.maximum(high, auc + (100 - auc) * unseen)
+    return np.array([low, high])
 
 
 def _standard_errors(share: Floats) -> Floats:
