@@ -62,7 +62,7 @@ class Costing:
         return Costs(*(None if None in figures else max(figures) for figures in zip(*each, strict=True)))
 
     def fresh_times(self, candidate: Candidate, matcher: ResolvedMatcher) -> Costs:
-        """A process that has matched larger images keeps their memory, which saves it up to a quarter of its time."""
+        """A process that has matched larger images keeps their memory, which saves it up to a third of its time."""
         if candidate.matching not in self._fresh:
             self._fresh.add(candidate.matching)
             with closing(self._new_worker()) as worker, machine_lock(True, self._context.reporter.note):

@@ -18,7 +18,7 @@ from matchbench.tuning.space import RESOLUTION, Candidate, Space
 from matchbench.workers.failures import WorkerFailure
 
 FIRST_LOOK_SLACK = 1.2  # by this factor a first look may be too high
-NEAR_A_LIMIT = 0.75
+NEAR_A_LIMIT = 0.6  # above this share of it, a leader is timed in a fresh process
 FINALIST_SHARE = 0.2  # of the budget, for the calls of one finalist
 LOOKS = 4  # at others of an engine, after which their times stand for one of no more pixels
 FAILURES = 3  # after which an engine that has never worked is given up
