@@ -142,6 +142,7 @@ const Ranking = (() => {
     if (built.all !== choice.all || built.shape !== shape) {
       built = { all: choice.all, shape, columns: costColumns(choice), rows: new Map() };
       fill($("#fitting thead"), headings(choice, built.columns));
+      $("#fitting table").style.setProperty("--figures", $$("#fitting thead .n").length);
     }
     const order = sorting();
     const rows = sorted(choice, order);
