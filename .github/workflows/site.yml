@@ -33,7 +33,7 @@ jobs:
           python-version: "3.11"
       - run: pip install .
       - run: matchbench verify data
-      - run: python build.py
+      - run: python build.py --download
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _site

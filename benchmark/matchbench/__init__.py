@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from matchbench.geometry.camera import Camera
     from matchbench.pipeline import Pipeline, load
     from matchbench.reporter import Reporter
+    from matchbench.runner.contribute import contribute
     from matchbench.runner.execute import plan_sweep, run_sweep
     from matchbench.runner.sweep import Sweep
     from matchbench.study.comparison import compare
@@ -40,6 +41,7 @@ __all__ = [
     "build_site",
     "choose",
     "compare",
+    "contribute",
     "datasets",
     "deploy",
     "download_dataset",
@@ -67,6 +69,7 @@ _HOMES = {
     "build_site": "cli.site",
     "choose": "study.selection",
     "compare": "study.comparison",
+    "contribute": "runner.contribute",
     "datasets": "tasks.datasets.entries",
     "download_dataset": "tasks.datasets.fetching",
     "deploy": "deployment.folder",

@@ -21,6 +21,7 @@ from matchbench.study.schema import Scores
 from matchbench.study.store import Study
 from matchbench.tasks.datasets.entries import DATASETS
 from matchbench.tasks.manifest import Task
+from matchbench.tasks.references import Withheld
 from matchbench_site.output import SiteWriter
 from matchbench_site.subsets import by_group
 
@@ -165,7 +166,9 @@ def _pair_results(unit: Scores) -> dict[str, Any]:
 def _write_points(site: SiteWriter, results: Results, task: Task, whole: bool, group: list[Scores]) -> list[int]:
     """`group` scored one set of correspondences. Returns the pairs that were written."""
     unit = group[0]
-    if not ((matches := results.matches.get(unit.origin.key())) and matches.file):
+    if isinstance(task.reference, Withheld) or not (
+        (matches := results.matches.get(unit.origin.key())) and matches.file
+    ):
         return []
     results.study.check_points(matches)
     pairs = range(len(task.pairs)) if whole else sorted({pair for scores in group for pair in shown_pairs(scores)})

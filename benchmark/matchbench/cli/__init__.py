@@ -8,6 +8,7 @@ import typer
 from matchbench.cli.check_gpu import check_gpu
 from matchbench.cli.choose import choose
 from matchbench.cli.compare import compare
+from matchbench.cli.contribute import contribute
 from matchbench.cli.datasets import datasets
 from matchbench.cli.demo import demo
 from matchbench.cli.deploy import deploy
@@ -43,6 +44,7 @@ for command in (
     table,
     deploy,
     site,
+    contribute,
     merge,
     export,
     verify,

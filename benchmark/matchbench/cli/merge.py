@@ -9,7 +9,9 @@ from matchbench.cli.formatting import command_line, counted
 
 
 def merge(
-    studies: Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies or exports.")],
+    studies: Annotated[
+        list[Path], typer.Argument(metavar="STUDY...", help="Studies, exports or files from `contribute`.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="STUDY", help="A new study, or one to add to.")],
     prefer_first: Annotated[
         bool, typer.Option("--prefer-first", help="Where two measured the same row, keep the one named first.")

@@ -1,5 +1,6 @@
 """Joins studies. Every record is checked, and nothing is written until all of them agree."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from matchbench.errors import UserError
 from matchbench.files import copy_atomic
 from matchbench.records.matcher import MatcherInfo
 from matchbench.records.platform import Platform
+from matchbench.study.contribution import unpack_contribution
 from matchbench.study.differences import N, difference
 from matchbench.study.folder import MARKER
 from matchbench.study.precedence import displaces
@@ -44,10 +46,17 @@ def merge(
     """`out` may be new, or a study to add to, which counts as the first unless it is among `studies`.
 
     Two different measurements of one row are refused, unless `prefer_first` says to keep the earlier study's.
-    An export gains only what exporting the others would give it.
+    An export gains only what exporting the others would give it. Any of `studies` may be a file from `contribute`.
     """
-    root = Path(out)
-    ordered = {study.root.resolve(): study for study in (Study(Path(path)) for path in studies)}
+    with tempfile.TemporaryDirectory() as scratch:
+        ordered = {
+            path.resolve(): unpack_contribution(path, Path(scratch, str(index))) if path.is_file() else Study(path)
+            for index, path in enumerate(map(Path, studies))
+        }
+        return _merge_studies(ordered, Path(out), prefer_first, notify)
+
+
+def _merge_studies(ordered: dict[Path, Study], root: Path, prefer_first: bool, notify: Notify) -> Results:
     if not (root / MARKER).exists():
         return merge_results(
             [load_sound_results(study) for study in ordered.values()], root, None, prefer_first, notify
@@ -61,9 +70,10 @@ def merge(
         loaded = [load_results(study) if study is target else load_sound_results(study) for study in ordered.values()]
         if exported:
             private = private_tasks(loaded)
-            for index, results in enumerate(loaded):
+            for index, (path, results) in enumerate(zip(ordered, loaded, strict=True)):
                 if results.study is not target:
-                    loaded[index] = reduced_copy(results, staged / str(index), "export", private, notify)
+                    absent = notify if path.is_dir() else lambda message: None  # a contribution has no pictures
+                    loaded[index] = reduced_copy(results, staged / str(index), "export", private, absent)
         return merge_results(loaded, root, target, prefer_first, notify)
 
 

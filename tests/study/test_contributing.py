@@ -1,0 +1,91 @@
+"""`contribute`, and `merge` of the file that it writes."""
+
+import zipfile
+
+import pytest
+
+from matchbench import UserError, contribute, export, merge, verify
+from matchbench.records.configuration import Configuration
+from matchbench.study.results import load_results
+from matchbench.study.store import Study
+from studies import calls, make_study, published_text, run, table, write_matcher
+
+BOARD = {"platform": "Board", "device": "cpu", "resolutions": [64]}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_only_the_new_rows_travel_and_merge(tmp_path):
+    study, data, out = make_study(tmp_path, rendered=True), tmp_path / "data", tmp_path / "out"
+    matcher = write_matcher(tmp_path)
+    run(study, "orb", platform="Desktop")
+    export(study, data)
+    before = contents(data)
+
+    done = contribute(data, out, matchers=[matcher], **BOARD)
+    assert contents(data) == before and not done.left and not done.failures
+    with zipfile.ZipFile(done.file) as archive:
+        archive.extractall(tmp_path / "sent")
+    sent = load_results(Study(tmp_path / "sent"))
+    assert {(unit.origin.matcher, unit.origin.platform) for unit in sent.rows} == {("mine", "Board")}
+    assert [unit.protocol for unit in sent.resources] == ["full"]
+    assert not list(tmp_path.glob("sent/images/*")) and str(tmp_path) not in published_text(tmp_path / "sent")
+
+    notes = []
+    merge([done.file], data, notify=notes.append)
+    assert verify(data)[1] == notes == []
+    assert table(data, "accuracy").query("estimator == 'opencv'").set_index("matcher").auc_10["mine"] > 90
+    assert load_results(Study(data)).tasks == load_results(Study(study)).tasks
+    assert all(path.exists() for path in before)
+
+    calls(tmp_path)
+    with pytest.raises(UserError, match="nothing to send"):
+        contribute(data, out, matchers=[matcher], minutes=0.01, **BOARD)
+    assert len(calls(tmp_path)) < 5  # at most the stored pair that shows a hidden change
+
+
+def test_published_accuracy_is_not_measured_again_and_the_time_is_kept(tmp_path, monkeypatch):
+    from matchbench.runner import contribute as module
+    from matchbench.runner.execute import Outcome
+
+    study, steps, clock = make_study(tmp_path), [], [0.0]
+    run(study, "orb", resolutions=[512], platform="Desktop")
+
+    def execute(step):
+        steps.append(step)
+        clock[0] += 59
+        return Outcome(step, step.context.results, {}, [], {})
+
+    monkeypatch.setattr(module, "execute", execute)
+    monkeypatch.setattr(module, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    with pytest.raises(UserError, match="more --minutes"):
+        contribute(study, tmp_path / "out", matchers=["orb"], minutes=2, platform="Board", device="cpu")
+    assert [(step.resources[0].origins[0].configuration, len(step.accuracy)) for step in steps] == [
+        (Configuration("orb", 512, "native"), 0),
+        (Configuration("orb", 256, "native"), 1),
+    ]
+    assert steps[1].context.sweep.max_ms < steps[0].context.sweep.max_ms
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"), [("../study.json", "leads out"), ("inner.zip", "unpack it first"), (None, "no zip or tar")]
+)
+def test_other_files_are_refused(tmp_path, entry, message):
+    file = tmp_path / "sent.zip"
+    file.write_text("not an archive")
+    if entry:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(entry, "{}")
+    with pytest.raises(UserError, match=message):
+        merge([file], tmp_path / "merged")
+    assert list(tmp_path.iterdir()) == [file]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"minutes": 0}, "above zero"), ({"tasks": ["x"]}, "poses of walk"), ({}, "itself")]
+)
+def test_wrong_options(tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        contribute(make_study(tmp_path), tmp_path / "out" if options else tmp_path, **options)
