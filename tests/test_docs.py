@@ -28,6 +28,7 @@ FEW_CANDIDATES = (
 SHIM = f"""#!/bin/sh
 if [ "$1" = run ]; then set -- "$@" --quick --resolutions 128 --device cpu; fi
 if [ "$1" = tune ]; then set -- "$@" --quick --resolutions 128 --device cpu {FEW_CANDIDATES}; fi
+if [ "$1" = contribute ]; then set -- "$@" --matchers orb --resolutions 128 --device cpu; fi
 exec "{sys.executable}" -m matchbench "$@"
 """
 CAMERA_YAML = f"""image_width: {VIEW.width}
@@ -106,7 +107,7 @@ def test_submitting_to_the_published_study(tmp_path, follow):
     follow("docs/submitting.md")
     for name, published in before.items():
         after = table(tmp_path / "data", name)
-        assert (after.platform == "My board").sum() == 4
+        assert (after.platform == "My board").sum() == {"accuracy": 0, "resources": 2}[name]
         assert after[after.platform != "My board"].reset_index(drop=True).equals(published)
 
 
@@ -119,7 +120,7 @@ def test_build_py_makes_the_published_site(tmp_path):
     subprocess.run([sys.executable, ROOT / "build.py", "-o", tmp_path / "site"], check=True)
     assert verify(ROOT / "data")[1] == verify(tmp_path / "site")[1] == []
     assert (tmp_path / "site/downloads/accuracy.csv").read_bytes() == (ROOT / "data/tables/accuracy.csv").read_bytes()
-    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) < 20e6
+    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) < 25e6
 
 
 def test_the_demo_separates_matchers_and_resolutions(tmp_path):

@@ -35,11 +35,11 @@ REFERENCE = {
     "xfeat-lighterglue,aliked-lightglue": [128, 256, 512],
     "disk-lightglue": [128, 256],
 }
-MORE_MATCHERS, MORE_TASKS = "aliked,disk,xfeat-star,sift-colmap", ["strecha", "euroc_v1_01", "wxbs", "buddha"]
+MORE_MATCHERS, MORE_TASKS = "aliked,disk,xfeat-star,sift-colmap", ["strecha", "wxbs", "buddha"]
 LEARNED = "xfeat,xfeat-lighterglue,aliked-lightglue,disk-lightglue"
 BACKENDS = {"onnxruntime": ["fp32"], "openvino": ["fp32", "bf16"]}
 BACKEND_TASKS = ["strecha", "rendered-viewpoint"]  # a contributed platform joins the accuracy of the second
-TUNED_TASKS, TUNE_MINUTES = ["euroc_v1_01", "strecha", "buddha", "sthereo_thermal14"], 6
+TUNED_TASKS, TUNE_MINUTES = ["euroc_v1_01", "strecha", "buddha", "sthereo_thermal14"], 5
 ONE_CORE_TASKS, ONE_CORE_MS = ["strecha", "euroc_v1_01"], 200
 ABOUT = {
     "strecha": {

@@ -36,7 +36,9 @@ def test_only_the_new_rows_travel_and_merge(tmp_path):
     notes = []
     merge([done.file], data, notify=notes.append)
     assert verify(data)[1] == notes == []
-    assert table(data, "accuracy").query("estimator == 'opencv'").set_index("matcher").auc_10["mine"] > 90
+    run(study, matcher)
+    merged, direct = (table(s, "pairs").query("matcher == 'mine' and estimator == 'opencv'") for s in (data, study))
+    assert merged.error.tolist() == direct.error.tolist() and merged.matches.min() > 0
     assert load_results(Study(data)).tasks == load_results(Study(study)).tasks
     assert all(path.exists() for path in before)
 

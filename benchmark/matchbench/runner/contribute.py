@@ -124,7 +124,7 @@ def _copy_tasks(published: Results, named: Sequence[str] | None, root: Path, rep
 def _matchers(context: RunContext, published: Results, download: bool) -> Iterator[ResolvedMatcher]:
     """Those that are named or ready, each in every back end. A built-in one that cannot run is left out."""
     machine, note = context.machines[0], context.reporter.note
-    specs = context.sweep.matchers
+    specs = [*map(str, context.sweep.matchers or ())]
     if not specs and download:
         families = {info.family for info in published.matchers.values()}
         specs = [name for name, need in machine.survey().items() if not need or name in families]
