@@ -122,6 +122,13 @@ def test_a_changed_folder_is_not_measured(tmp_path):
         resolve(str(tmp_path))
 
 
+def test_loading_a_folder_gives_the_pipeline_of_its_script(tmp_path):
+    matchbench.deploy("sift", tmp_path, 240, estimator="usac@0.5px", sizing="shortest")
+    assert repr(matchbench.load(str(tmp_path))) == repr(
+        matchbench.load("sift", 240, None, "usac@0.5px", sizing="shortest")
+    )
+
+
 def test_nothing_of_the_users_is_overwritten(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(UserError, match="holds other files"):

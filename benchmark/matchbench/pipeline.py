@@ -102,23 +102,20 @@ def load(
     matcher: str | type,
     resolution: int | None = None,
     precision: str | None = None,
-    estimator: str = "opencv",
+    estimator: str | None = None,
     device: str | None = None,
     weights: str | Path | None = None,
-    sizing: Sizing = "longest",
+    sizing: Sizing | None = None,
 ) -> Pipeline:
-    """`matcher` is what a study's `matcher` column shows, or `file.py:Class[...]`, or a class.
+    """`matcher` is what a study's `matcher` column shows, `file.py:Class[...]`, a class or a deployed folder.
 
-    Without a `resolution`, images keep their size. `sizing` is that of the task. The device is a GPU if there is one.
+    Such a folder gives the defaults. Otherwise images keep their size without a `resolution`, which is of the longest
+    side, and the estimator is `opencv`. The device is a GPU if there is one.
     """
     if resolution is not None and not MIN_RESOLUTION <= resolution <= MAX_RESOLUTION:
         raise UserError(f"A resolution is from {MIN_RESOLUTION} to {MAX_RESOLUTION} pixels, not {resolution}.")
-    if sizing not in get_args(Sizing):
+    if sizing and sizing not in get_args(Sizing):
         raise UserError(f"The sizing is one of {', '.join(get_args(Sizing))}, not {sizing!r}.")
-    try:
-        chosen = Estimator.read(estimator)
-    except ValueError as error:
-        raise UserError(str(error)) from error
     device = device or ("cuda" if cuda.gpus()[0] else "cpu")
     if device not in ("cpu", "cuda"):
         raise UserError(f"The device is cpu or cuda, not {device!r}. CUDA_VISIBLE_DEVICES chooses among GPUs.")
@@ -129,8 +126,15 @@ def load(
         spec = class_spec(cls, Path(scratch)) if cls else str(matcher)
         resolved = catalogue.resolve(spec, Path(weights) if weights else None)
         precision = precision or catalogue.precisions_for(resolved, None, device)[0]
-        resolution = resolution or (resolved.deployed and resolved.deployed.resolution)
-        return Pipeline(loaded.load(resolved, device, precision, seeded=False, cls=cls), resolution, chosen, sizing)
+        if made := resolved.deployed:
+            resolution, sizing = resolution or made.resolution, sizing or made.sizing
+            estimator = estimator or made.estimator
+        try:
+            chosen = Estimator.read(estimator or "opencv")
+        except ValueError as error:
+            raise UserError(str(error)) from error
+        running = loaded.load(resolved, device, precision, seeded=False, cls=cls)
+        return Pipeline(running, resolution, chosen, sizing or "longest")
 
 
 def _camera(camera: Camera | ArrayLike, side: Extracted) -> Camera:

@@ -111,6 +111,7 @@ def test_a_provider_that_does_not_start_is_a_failure_and_no_cpu_row(backend, mon
         BACKENDS[backend].runtime(file, "cuda", "fp32")
     listed = [*onnxruntime.get_available_providers(), "CUDAExecutionProvider", "TensorrtExecutionProvider"]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
+    monkeypatch.setattr(runtimes, "share_arena", lambda device: None)
     with pytest.raises(UserError, match="could not start"):
         BACKENDS[backend].runtime(file, "cuda", "fp32")
 
@@ -147,6 +148,17 @@ print([name for name, module in sys.modules.items() if module and name.startswit
 print(os.environ["ORT_DISABLE_TELEMETRY"])
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n1\n"
+
+
+def test_lightglues_layers_share_their_memory():
+    cache.graph_folders(exported("xfeat-lighterglue[backend=onnxruntime]"), "cpu", "fp32")
+    script = """
+import matchbench, psutil
+from matchbench.matchers.exported.samples import sample_pair
+matchbench.load("xfeat-lighterglue[backend=onnxruntime]", device="cpu").match(*sample_pair())
+print(psutil.Process().memory_info().rss / 2**30)
+"""
+    assert float(subprocess.run([sys.executable, "-c", script], capture_output=True).stdout) < 0.55
 
 
 def test_a_missing_extra_or_a_failed_export_is_one_paragraph(tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ def deploy(
     """A learned matcher without a `backend` gets the first that can run it. An `estimator` adds `pose`."""
     out, spec = Path(out), _with_backend(matcher, precision, device)
     earlier = _earlier_files(out)
-    pipeline = load(spec, resolution, precision, estimator or "opencv", device, weights, sizing)
+    pipeline = load(spec, resolution, precision, estimator, device, weights, sizing)
     pipeline.observe(*sample_pair())
     resolved = catalogue.resolve(spec, Path(weights) if weights else None)
     deployment = Deployment(
@@ -47,6 +47,7 @@ def deploy(
         resolution=resolution,
         sizing=sizing,
         precision=pipeline.precision,
+        estimator=estimator and pipeline.estimator.label,
     )
     with tempfile.TemporaryDirectory() as scratch:
         folder, chosen = Path(scratch), pipeline.estimator if estimator else None
@@ -89,8 +90,8 @@ def _with_backend(spec: str, precision: str | None, device: str) -> str:
 def _earlier_files(out: Path) -> set[Path]:
     """Those of an earlier deployment there that are unchanged, which alone may be replaced."""
     if not (out / MANIFEST).exists():
-        if out.exists() and any(out.iterdir()):
-            raise UserError(f"{out} holds other files. Name a new or empty folder.")
+        if out.is_file() or any(out.glob("*")):
+            raise UserError(f"{out} is a file or holds other files. Name a new or empty folder.")
         return set()
     listed = read_deployment(out).files
     return {file for file in out.rglob("*") if has_hash(file, listed.get(file.relative_to(out).as_posix(), ""))}

@@ -89,7 +89,8 @@ def _resolve_deployed(folder: Path, typed: dict[str, str]) -> ResolvedMatcher:
     named = {key: text for key, text in split_variant(made.matcher)[1].items() if not key.endswith("checkpoint")}
     if matcher.info.revision != made.revision or (split_variant(made.matcher)[0], named) != (made.family, given):
         raise UserError(f"{folder} was edited, or deployed by another version of matchbench. Deploy it again.")
-    return replace(matcher, deployed=Deployed(checked_graphs(folder, made), made.resolution, made.precision))
+    graphs = checked_graphs(folder, made)
+    return replace(matcher, deployed=Deployed(graphs, made.resolution, made.sizing, made.precision, made.estimator))
 
 
 def _resolve_builtin(base: str, name: str, changes: dict[str, Any], checked: Sequence[Checkpoint]) -> ResolvedMatcher:

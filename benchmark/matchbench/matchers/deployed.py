@@ -23,6 +23,7 @@ class Deployment(Record):
     resolution: int
     sizing: Sizing
     precision: Name
+    estimator: Name | None = None
     files: dict[str, Sha256] = {}
 
 

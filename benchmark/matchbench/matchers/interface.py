@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchbench.errors import UserError
+from matchbench.geometry.camera import Sizing
 from matchbench.matchers.settings import Setting
 from matchbench.records.inputs import Inputs
 from matchbench.records.matcher import MatcherInfo
@@ -31,7 +32,9 @@ class Deployed(NamedTuple):
 
     graphs: tuple[Path, ...]  # a folder for each part
     resolution: int
+    sizing: Sizing
     precision: str
+    estimator: str | None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ RESAMPLES = 2000
 LEVEL = 0.95
 SEED = 0
 MIN_PAIRS = 5  # fewer say nothing of how pairs vary
-FEW_PAIRS = 30  # fewer often lack a success or a failure, which no resample can then show
 STEPS_DOWN = 2
 CLOSE_POINTS = 5  # of AUC: how far below the best an alternative may be
 WORKING_AUC = 10  # below this, a configuration is not recommended
@@ -88,10 +87,9 @@ def margins(errors: Floats, angle: float, level: float = LEVEL) -> Floats:
 def _interval(share: Floats, resampled: Floats) -> Floats:
     ordered = np.sort(resampled)  # several times as fast as the selection within `quantile`
     low, high = np.quantile(ordered, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1, overwrite_input=True)
-    if (pairs := share.shape[1]) < FEW_PAIRS:
-        auc, unseen = share.mean(1), 1 - ((1 - LEVEL) / 2) ** (1 / pairs)  # Clopper and Pearson's bound for none of n
-        low, high = np.minimum(low, auc * (1 - unseen)), np.maximum(high, auc + (100 - auc) * unseen)
-    return np.array([low, high])
+    # No resample can show a failure or a success that the pairs lack, so Clopper and Pearson's bound adds those.
+    auc, unseen = share.mean(1), 1 - ((1 - LEVEL) / 2) ** (1 / share.shape[1])
+    return np.array([np.minimum(low, auc * (1 - unseen)), np.maximum(high, auc + (100 - auc) * unseen)])
 
 
 def _standard_errors(share: Floats) -> Floats:

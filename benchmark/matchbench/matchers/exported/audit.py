@@ -11,13 +11,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from matchbench.errors import Unsupported, UserError
-from matchbench.matchers.exported.runtimes import OnnxRuntime, OpenVino, Runtime
+from matchbench.matchers.exported.runtimes import OnnxRuntime, OpenVino, Runtime, TensorRt
 from matchbench.matchers.exported.watch import watching
 
 DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
 SPELLINGS = {"f32": "float32", "float": "float32", "f16": "float16", "bf16": "bfloat16"}
 SPELLINGS |= dict.fromkeys(("u8", "i8", "uint8"), "int8")
 LAYER = re.compile("Conv(?!ert)|MatMul|Gemm|FullyConnected")
+SHAPE_BYTES = 1024  # a larger output is more than the arithmetic on shapes, which belongs on the processor
 
 _seen: WeakKeyDictionary[Runtime, Counter[str]] = WeakKeyDictionary()
 
@@ -55,7 +56,10 @@ def _in_onnxruntime(graph: Any, inputs: tuple[Any, ...]) -> Iterator[str]:
         type(twin).run(twin, *inputs)
         events = json.loads(Path(twin.session.end_profiling()).read_bytes())
     for node in (event["args"] for event in events if event["cat"] == "Node"):
-        if LAYER.search(node["op_name"]) and node.get("input_type_shape"):
-            if graph.device == "cuda" and node["provider"] == "CPUExecutionProvider":
-                raise UserError(f"ONNX Runtime ran {node['op_name']} on the processor, not on the GPU. Update it.")
+        is_layer, on_cpu = LAYER.search(node["op_name"]), node.get("provider") == "CPUExecutionProvider"
+        if graph.device == "cuda" and on_cpu and (is_layer or int(node.get("output_size", 0)) > SHAPE_BYTES):
+            raise UserError(f"ONNX Runtime ran {node['op_name']} on the processor, not on the GPU. Update it.")
+        if is_layer and isinstance(graph, TensorRt):
+            raise UserError(f"ONNX Runtime ran {node['op_name']} outside TensorRT. Update both.")
+        if is_layer and node.get("input_type_shape"):
             yield next(iter(node["input_type_shape"][0]))

@@ -33,7 +33,7 @@ def graph_folders(matcher: ResolvedMatcher, device: str, precision: str) -> list
         raise UserError(f"{matcher.info.name} needs {backend.advice}.")
     if matcher.deployed:
         if precision != (held := matcher.deployed.precision) and not {precision, held}.isdisjoint(CONVERTED):
-            raise UserError(f"The deployed folder holds the graphs for {held}. Deploy it again for {precision}.")
+            raise Unsupported(f"The deployed folder holds the graphs for {held}. Deploy it again for {precision}.")
         return list(matcher.deployed.graphs)
     if not all(map(has, EXPORTERS)):
         raise UserError(

@@ -1,6 +1,8 @@
 """Each class runs one ONNX graph, in as many threads as OpenCV uses."""
 
 import os
+from functools import cache
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,21 @@ class Runtime:
         raise NotImplementedError
 
 
+@cache
+def share_arena(device: str) -> None:
+    """With an arena for each graph, LightGlue would hold three times the memory."""
+    import onnxruntime as ort
+
+    if tuple(map(int, ort.__version__.split(".")[:2])) < (1, 25):  # earlier ones lack kernels that the graphs need
+        raise UserError(f"ONNX Runtime {ort.__version__} is too old. Install 1.25 or later.")
+    memory = ort.OrtMemoryInfo(device.title(), ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+    if device == "cpu":
+        ort.create_and_register_allocator(memory, None)
+    else:
+        as_requested = ort.OrtArenaCfg({"arena_extend_strategy": 1})
+        ort.create_and_register_allocator_v2("CUDAExecutionProvider", memory, {}, as_requested)
+
+
 class OnnxRuntime(Runtime):
     def load(self, profile: str = "") -> None:
         import onnxruntime
@@ -40,6 +57,9 @@ class OnnxRuntime(Runtime):
             raise UserError(f"This ONNX Runtime has no {name}. Install onnxruntime-gpu in its place, or use the CPU.")
         if self.device == "cuda":
             onnxruntime.preload_dlls()  # CUDA's libraries, where pip has installed them
+        share_arena(self.device)
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        options.log_severity_level = 3  # or it warns that it computes shapes on the processor
         options.intra_op_num_threads = self.threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # each graph has its own threads
         options.enable_mem_pattern = False  # it would plan memory anew for each number of points
@@ -51,7 +71,7 @@ class OnnxRuntime(Runtime):
     def providers(self) -> list[tuple[str, dict[str, Any]]]:
         if self.device == "cpu":
             return [("CPUExecutionProvider", {})]
-        return [("CUDAExecutionProvider", {"use_tf32": 0, "arena_extend_strategy": "kSameAsRequested"})]
+        return [("CUDAExecutionProvider", {"use_tf32": 0})]
 
     def run(self, *inputs: Any) -> list[Any]:
         binding, names = self.session.io_binding(), [output.name for output in self.session.get_outputs()]
@@ -69,6 +89,8 @@ class TensorRt(OnnxRuntime):
     def providers(self) -> list[tuple[str, dict[str, Any]]]:
         import onnxruntime
 
+        if util.find_spec("tensorrt"):
+            import_module("tensorrt")  # loads its libraries, where pip has installed them
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
         options: dict[str, Any] = {"trt_fp16_enable": self.precision == "fp16", "trt_engine_cache_enable": True}
         options["trt_engine_cache_path"] = str(self.file.parent / "engines" / self.file.stem)
