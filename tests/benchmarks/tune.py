@@ -71,15 +71,21 @@ def bare_study(photographs, work, task, name):
     return study if study.exists() else shutil.copytree(imported, study)
 
 
+def platform_here(results):
+    hardware = detect_platform("cpu", None)[0].hardware
+    return next((name for name, platform in results.platforms.items() if platform.hardware == hardware), None)
+
+
 def rows_of(study, task):
     """Each timed row, with its AUCs on the two sides of the split."""
     results = load_results(Study(study))
+    here = platform_here(results)
     split = split_pairs(results.tasks[task])
-    timed = {unit.origin.slot: unit for unit in results.resources}
+    timed = {unit.origin.slot: unit for unit in results.resources if unit.origin.platform == here}
     rows = []
     for unit in results.scores:
         ms = costs_of(timed.get(unit.origin.slot), results.tasks[task], unit.estimator.label).total_ms
-        if unit.origin.task == task and unit.status == "ok" and ms:
+        if (unit.origin.task, unit.origin.platform) == (task, here) and unit.status == "ok" and ms:
             search, held_out = (auc(unit.error[list(pairs)], 10) for pairs in split[:2])
             row = {"name": f"{unit.origin.configuration} with {unit.estimator.label}", "ms": ms, "auc": held_out}
             tuned = (task, unit.origin.configuration, unit.estimator.label) in results.tuned
@@ -90,9 +96,9 @@ def rows_of(study, task):
 def released_rows(photographs, work, task):
     """Those of the published study, if it has these pairs on this hardware. Otherwise they are measured."""
     study, published = bare_study(photographs, work, task, "released"), load_results(Study(PUBLISHED))
-    here, own = detect_platform("cpu", None)[0], Study(study).task(task)
+    own = Study(study).task(task)
     same_pairs = task in published.tasks and published.tasks[task].pairs_digest == own.pairs_digest
-    if same_pairs and [platform.hardware for platform in published.platforms.values()] == [here.hardware]:
+    if same_pairs and platform_here(published):
         return rows_of(PUBLISHED, task)
     options = {"tasks": [task], "estimator": "opencv,poselib", "device": "cpu", "quick": True}
     matchbench.run_sweep(study, Sweep(matchers=RELEASED, **options))

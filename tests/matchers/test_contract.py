@@ -67,7 +67,8 @@ def crop(photo, left, top, width, height):
 
 
 def tolerance_px(matcher):
-    return 1 if matcher.resolved.info.name == "xfeat-star" else 0.25  # it refines cells 6 and 13 px wide
+    """XFeat* refines cells 6 and 13 px wide. In BF16, the median of XFeat's whole pixels can be the next one."""
+    return 1 if matcher.name == "xfeat-star" or (matcher.name, matcher.precision) == ("xfeat", "bf16") else 0.25
 
 
 def seeded(matcher, *images):
