@@ -7,6 +7,7 @@ they have not seen. `accuracy` and `memory` add rows to STUDY, and resume.
 """
 
 import argparse
+import time
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -39,10 +40,14 @@ def start(spec, precision):
     yield
 
 
-def call(images):
-    _loaded[0].prepare(*(image.shape for image in images))
-    found, ms = timed(_loaded[0].match_in_place, lambda: None, *images)
-    yield found.points, ms
+def call(pairs):
+    """The first pair warms up."""
+    results = []
+    for images in pairs:
+        _loaded[0].prepare(*(image.shape for image in images))
+        found, ms = timed(_loaded[0].match_in_place, lambda: None, *images)
+        results.append((found.points, ms))
+    yield from results[1:]
 
 
 def agreement(found, expected):
@@ -72,10 +77,14 @@ def time_all(options):
             for resolution in options.resolutions:
                 rows = []
                 for task in options.tasks:
-                    for position, images in enumerate(pairs_of(options, task, resolution)):
-                        calls = [next(iter([*worker.stream(here.call, images)])) for worker in workers.values()]
-                        for mode, (points, ms) in zip(workers, calls, strict=True) if position else ():  # one warms up
-                            rows.append((" ".join(mode), ms, calls[0][1] / ms, *agreement(points, calls[0][0])))
+                    pairs, calls = list(pairs_of(options, task, resolution)), {}
+                    for mode, worker in workers.items():
+                        time.sleep(0.3)  # for the last library's threads to stop spinning
+                        calls[mode] = list(worker.stream(here.call, pairs))
+                        for (points, ms), (expected, torch_ms) in zip(
+                            calls[mode], calls[options.modes[0]], strict=True
+                        ):
+                            rows.append((" ".join(mode), ms, torch_ms / ms, *agreement(points, expected)))
                 table = pd.DataFrame(rows, columns=["mode", "ms", "speed-up", "same", "of"]).groupby("mode", sort=False)
                 shown = table[["ms", "speed-up"]].median().assign(agree=100 * table.same.sum() / table.of.sum())
                 print(f"\n{family} at {resolution} px\n{shown.round(2)}", flush=True)

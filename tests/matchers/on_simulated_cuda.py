@@ -27,7 +27,7 @@ def test_every_precision_runs_on_the_gpu_and_finds_matches(name, photo, tmp_path
     trained = any(found.ready for found in survey() if found.name == name)
     ready = resolve(name) if trained else with_random_weights(name, tmp_path)
     images = photo[60:157, 100:215].copy(), photo[52:165, 108:205].copy()
-    for precision in ready.info.precisions:
+    for precision in BUILTINS[name].stack.precisions:
         matcher = load(ready, "cuda", precision, threads=1)
         observed = matcher.observe(*images)
         assert (observed.device, "float16" in observed.dtypes) == ("cuda", precision != "fp32")

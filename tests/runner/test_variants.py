@@ -235,8 +235,8 @@ def test_a_trial_on_some_pairs_gives_no_row_and_a_later_one_goes_on_from_it(tmp_
     [scores] = outcome.partial.values()
     assert not outcome.results.rows and (study.work / "journal.sqlite").exists()
     run_sweep(study.root, replace(sweep, only="accuracy"))
-    whole = table(study.root, "pairs").rotation_error
-    assert {pair: score.rotation_error for pair, score in scores.items()} == {1: whole[1], 3: whole[3]}
+    whole = table(study.root, "pairs").error
+    assert {pair: score.error for pair, score in scores.items()} == {1: whole[1], 3: whole[3]}
 
 
 NOTEBOOK = """

@@ -74,5 +74,5 @@ def test_equals_stay_equal_beside_configurations_that_are_far_worse():
 
 def test_configurations_that_always_fail():
     low, high, beats = compare(np.array([[0.1] * 30, [np.inf] * 30, [np.inf] * 30]), 10)
-    assert (low[1], high[1]) == (0, 0)
+    assert (low[1], high[1]) == pytest.approx((0, 11.57), abs=0.01)  # what 30 failures in 30 leave possible
     assert beats.tolist() == [[False, True, True], [False] * 3, [False] * 3]

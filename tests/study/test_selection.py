@@ -19,16 +19,20 @@ DATA = Path(__file__).parents[2] / "data"
 KEY = ["matcher", "resolution", "precision", "estimator"]
 
 
+def on_cpu(name):
+    return table(DATA, name).query("platform == 'Cloud VM, 2 AMD EPYC cores'").reset_index(drop=True)
+
+
 def test_the_configurations_table_has_the_other_tables_figures():
-    rows = table(DATA, "configurations").merge(table(DATA, "accuracy"), on=["task", *KEY], suffixes=("", "_"))
-    rows = rows.merge(table(DATA, "resources"), on=["task", *KEY[:3]], suffixes=("", "__"))
-    assert len(rows) == len(table(DATA, "accuracy"))
+    rows = on_cpu("configurations").merge(on_cpu("accuracy"), on=["task", *KEY], suffixes=("", "_"))
+    rows = rows.merge(on_cpu("resources"), on=["task", *KEY[:3]], suffixes=("", "__"))
+    assert len(rows) == len(on_cpu("accuracy"))
     assert rows.auc_10.tolist() == rows.auc_10_.tolist() and rows.runtime_ms.tolist() == rows.runtime_ms__.tolist()
     assert (rows.total_ms > rows.runtime_ms).all()
 
 
 def test_the_selection_agrees_with_pandas_on_seeded_views():
-    rows, random, winners = table(DATA, "configurations"), np.random.default_rng(0), set()
+    rows, random, winners = on_cpu("configurations"), np.random.default_rng(0), set()
     for _ in range(100):
         tasks = random.choice(rows.task.unique(), random.integers(1, 4), replace=False).tolist()
         rank_by, angle = random.choice(["worst", "mean"]), random.choice([5, 10, 20])
@@ -104,7 +108,8 @@ def test_a_gate_with_nothing_to_judge_does_not_pass(tmp_path):
 
 def test_each_matcher_against_a_baseline():
     found = pd.DataFrame(map(vars, compare(DATA, baseline="sift").differences))
-    auc = table(DATA, "accuracy").set_index(["task", "resolution", "estimator", "matcher"]).auc_10.unstack()
+    found = found[found.precision != "fp16"]  # only the GPU has it
+    auc = on_cpu("accuracy").set_index(["task", "resolution", "estimator", "matcher"]).auc_10.unstack()
     expected = auc.sub(auc.pop("sift"), axis=0).stack().to_dict()
     assert found.set_index(["task", "resolution", "estimator", "matcher"]).auc_change.to_dict() == pytest.approx(
         expected

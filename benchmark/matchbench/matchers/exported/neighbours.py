@@ -35,4 +35,5 @@ class ExportedNeighbours(ExportedPart, FeatureMatcher):
         padded = np.pad(candidates, ((0, max(-len(candidates) % LANES, 2 * LANES - len(candidates))), (0, 0)))
         blocks = self.in_blocks("compare", 512, [queries], padded.reshape(-1, LANES, padded.shape[1]))
         *of_queries, column_best = zip(*blocks, strict=True)
-        return *map(np.concatenate, of_queries), np.max(column_best, axis=0)
+        group, lane, best, rival = map(np.concatenate, of_queries)
+        return group * LANES + lane, best, rival, np.max(column_best, axis=0)

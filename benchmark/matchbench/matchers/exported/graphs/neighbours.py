@@ -14,7 +14,7 @@ def graphs(length: int) -> list[Graph]:
         Graph(
             _compare,
             {"queries": (torch.float32, ("points", length)), "candidates": (torch.float32, ("groups", LANES, length))},
-            ("nearest", "best", "rival", "column_best"),
+            ("group", "lane", "best", "rival", "column_best"),
             {"compare": {}},
         )
     ]
@@ -26,4 +26,4 @@ def _compare(own: Any, queries: Tensor, candidates: Tensor) -> tuple[Tensor, ...
     folded = similarity.reshape(queries.shape[0], candidates.shape[0], LANES)
     lanes, lane = folded.amax(1).topk(2)
     groups, group = folded.gather(2, lane[:, None, :1].expand(-1, candidates.shape[0], 1))[..., 0].topk(2)
-    return group[:, 0] * LANES + lane[:, 0], groups[:, 0], torch.maximum(lanes, groups)[:, 1], similarity.amax(0)
+    return group[:, 0], lane[:, 0], groups[:, 0], torch.maximum(lanes, groups)[:, 1], similarity.amax(0)

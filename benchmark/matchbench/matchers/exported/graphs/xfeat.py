@@ -11,8 +11,6 @@ from matchbench.matchers.interface import Tensor
 
 
 def graphs(model: Any) -> list[Graph]:
-    model.net.norm = torch.nn.Identity()  # done outside, in FP32
-    model.net._unfold2d = lambda grey, ws: functional.pixel_unshuffle(grey, ws)
     return [
         Graph(
             _dense,
@@ -35,7 +33,13 @@ def graphs(model: Any) -> list[Graph]:
 
 
 def _dense(own: Any, grey: Tensor) -> tuple[Tensor, ...]:
-    descriptors, logits, reliability = own.network(grey[None].permute(0, 3, 1, 2))
+    """`grey` is already normalised."""
+    net, plane = own.network, grey.reshape(1, 1, *grey.shape[:2])
+    eighth = net.block3(net.block2(net.block1(plane) + net.skip1(plane)))
+    sixteenth = net.block4(eighth)
+    coarse = (functional.interpolate(x, eighth.shape[2:], mode="bilinear") for x in (sixteenth, net.block5(sixteenth)))
+    descriptors = net.block_fusion(sum(coarse, eighth))
+    reliability, logits = net.heatmap_head(descriptors), net.keypoint_head(functional.pixel_unshuffle(plane, 8))
     cells = logits.permute(0, 2, 3, 1).softmax(-1)[0, :, :, :64]
     scores = cells.unflatten(-1, (8, 8)).transpose(1, 2).reshape(grey.shape[:2])
     reliability, descriptors = (functional.pad(planes, [MARGIN] * 4) for planes in (reliability, descriptors))
