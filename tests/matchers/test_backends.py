@@ -111,7 +111,6 @@ def test_a_provider_that_does_not_start_is_a_failure_and_no_cpu_row(backend, mon
         BACKENDS[backend].runtime(file, "cuda", "fp32")
     listed = [*onnxruntime.get_available_providers(), "CUDAExecutionProvider", "TensorrtExecutionProvider"]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
-    monkeypatch.setattr(runtimes, "share_arena", lambda device: None)
     with pytest.raises(UserError, match="could not start"):
         BACKENDS[backend].runtime(file, "cuda", "fp32")
 

@@ -33,31 +33,27 @@ class Runtime:
 
 
 @cache
-def share_arena(device: str) -> None:
+def share_host_arena() -> None:
     """With an arena for each graph, LightGlue would hold three times the memory."""
     import onnxruntime as ort
 
-    if tuple(map(int, ort.__version__.split(".")[:2])) < (1, 25):  # earlier ones lack kernels that the graphs need
-        raise UserError(f"ONNX Runtime {ort.__version__} is too old. Install 1.25 or later.")
-    memory = ort.OrtMemoryInfo(device.title(), ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
-    if device == "cpu":
-        ort.create_and_register_allocator(memory, None)
-    else:
-        as_requested = ort.OrtArenaCfg({"arena_extend_strategy": 1})
-        ort.create_and_register_allocator_v2("CUDAExecutionProvider", memory, {}, as_requested)
+    memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, None)
 
 
 class OnnxRuntime(Runtime):
     def load(self, profile: str = "") -> None:
         import onnxruntime
 
+        if [*map(int, onnxruntime.__version__.split(".")[:2])] < [1, 25]:  # it lacks kernels that the graphs need
+            raise UserError(f"ONNX Runtime {onnxruntime.__version__} is too old. Install 1.25 or later.")
         onnxruntime.disable_telemetry_events()
         options, providers = onnxruntime.SessionOptions(), self.providers()
         if (name := providers[0][0]) not in onnxruntime.get_available_providers():
             raise UserError(f"This ONNX Runtime has no {name}. Install onnxruntime-gpu in its place, or use the CPU.")
         if self.device == "cuda":
             onnxruntime.preload_dlls()  # CUDA's libraries, where pip has installed them
-        share_arena(self.device)
+        share_host_arena()
         options.add_session_config_entry("session.use_env_allocators", "1")
         options.log_severity_level = 3  # or it warns that it computes shapes on the processor
         options.intra_op_num_threads = self.threads
@@ -71,7 +67,7 @@ class OnnxRuntime(Runtime):
     def providers(self) -> list[tuple[str, dict[str, Any]]]:
         if self.device == "cpu":
             return [("CPUExecutionProvider", {})]
-        return [("CUDAExecutionProvider", {"use_tf32": 0})]
+        return [("CUDAExecutionProvider", {"use_tf32": 0, "arena_extend_strategy": "kSameAsRequested"})]
 
     def run(self, *inputs: Any) -> list[Any]:
         binding, names = self.session.io_binding(), [output.name for output in self.session.get_outputs()]
