@@ -19,21 +19,23 @@ class ExportedNeighbours(ExportedPart, FeatureMatcher):
         ratio, descriptors0, descriptors1 = self.settings["ratio"], features0.descriptors, features1.descriptors
         if ratio < 1 and min(len(descriptors0), len(descriptors1)) < 2:
             return no_points()
-        columns, best, rival, column_best = self._nearest(descriptors0, descriptors1)
+        lanes, in_best_lane, column_best = self._similarities(descriptors0, descriptors1)
+        group = in_best_lane.argmax(axis=1)
+        columns, best = group * LANES + lanes.argmax(axis=1), in_best_lane[np.arange(len(group)), group]
         rows = mutual_rows(columns, best, column_best)
         rows = rows[columns[rows] < len(descriptors1)]
 
-        def clear(rival: NDArray[Any]) -> Any:
+        def clear(*searched: NDArray[Any]) -> Any:
+            rival = np.maximum(*(np.sort(values)[:, -2] for values in searched))
             return (1 - best[rows]).clip(0) < ratio**2 * (1 - rival)  # half the squared distances
 
-        if ratio < 1 and len(rows := rows[clear(rival[rows])]):
-            rows = rows[clear(self._nearest(descriptors1[columns[rows]], descriptors0)[2])]
+        if ratio < 1 and len(rows := rows[clear(lanes[rows], in_best_lane[rows])]):
+            rows = rows[clear(*self._similarities(descriptors1[columns[rows]], descriptors0)[:2])]
         return features0.points[rows], features1.points[columns[rows]]
 
-    def _nearest(self, queries: NDArray[Any], candidates: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        """Each query's nearest candidate, its similarity and the next one's; then each candidate's best similarity."""
+    def _similarities(self, queries: NDArray[Any], candidates: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """For each query, the best of every lane and all of its best lane; then the best for each candidate."""
         padded = np.pad(candidates, ((0, max(-len(candidates) % LANES, 2 * LANES - len(candidates))), (0, 0)))
         blocks = self.in_blocks("compare", 512, [queries], padded.reshape(-1, LANES, padded.shape[1]))
-        *of_queries, column_best = zip(*blocks, strict=True)
-        group, lane, best, rival = map(np.concatenate, of_queries)
-        return group * LANES + lane, best, rival, np.max(column_best, axis=0)
+        lanes, in_best_lane, column_best = zip(*blocks, strict=True)
+        return np.concatenate(lanes), np.concatenate(in_best_lane), np.max(column_best, axis=0)

@@ -14,16 +14,16 @@ def graphs(length: int) -> list[Graph]:
         Graph(
             _compare,
             {"queries": (torch.float32, ("points", length)), "candidates": (torch.float32, ("groups", LANES, length))},
-            ("group", "lane", "best", "rival", "column_best"),
+            ("lanes", "in_best_lane", "column_best"),
             {"compare": {}},
         )
     ]
 
 
 def _compare(own: Any, queries: Tensor, candidates: Tensor) -> tuple[Tensor, ...]:
-    """Runtimes find a maximum several times as fast as its position, so only the best lane is searched for that."""
+    """Runtimes find a maximum several times as fast as its position, so positions are left to a short search."""
     similarity = queries @ candidates.flatten(0, 1).T
     folded = similarity.reshape(queries.shape[0], candidates.shape[0], LANES)
-    lanes, lane = folded.amax(1).topk(2)
-    groups, group = folded.gather(2, lane[:, None, :1].expand(-1, candidates.shape[0], 1))[..., 0].topk(2)
-    return group[:, 0], lane[:, 0], groups[:, 0], torch.maximum(lanes, groups)[:, 1], similarity.amax(0)
+    lanes = folded.amax(1)
+    lane = lanes.argmax(1)
+    return lanes, folded.gather(2, lane[:, None, None].expand(-1, candidates.shape[0], 1))[..., 0], similarity.amax(0)

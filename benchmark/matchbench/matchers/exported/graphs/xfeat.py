@@ -11,6 +11,7 @@ from matchbench.matchers.interface import Tensor
 
 
 def graphs(model: Any) -> list[Graph]:
+    _pack_pixels(model.net.block1[0].layer, model.net.block1[1].layer)
     return [
         Graph(
             _dense,
@@ -30,6 +31,17 @@ def graphs(model: Any) -> list[Graph]:
             {"describe": {}},
         ),
     ]
+
+
+def _pack_pixels(first: Any, second: Any) -> None:
+    """Four channels leave most of a vector unit idle, so the first layer gives 2 x 2 pixels at once, as sixteen."""
+    shifted = [functional.pad(first[0].weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
+    packed = functional.pixel_unshuffle(functional.pad(second[0].weight, (1, 0, 1, 0)), 2)
+    first[0], norm = torch.nn.Conv2d(1, 16, 4, stride=2, padding=1, bias=False), first[1]
+    first[0].weight.copy_(torch.stack(shifted, 1).flatten(0, 1))
+    norm.running_mean, norm.running_var = norm.running_mean.repeat_interleave(4), norm.running_var.repeat_interleave(4)
+    second[0] = torch.nn.Sequential(torch.nn.ZeroPad2d((1, 0, 1, 0)), torch.nn.Conv2d(16, 8, 2, bias=False))
+    second[0][1].weight.copy_(packed)
 
 
 def _dense(own: Any, grey: Tensor) -> tuple[Tensor, ...]:
