@@ -116,7 +116,8 @@ def test_numbers_as_people_type_them(visit):
         go(page, "task=street&platform=desk")
         page.locator("[name=max_gib]").press_sequentially(typed)
         page.keyboard.press("Enter")
-        assert rows(page) == half and page.url.endswith(fragment) and page.input_value("[name=max_gib]") == typed
+        assert page.evaluate("location.hash").endswith(fragment)
+        assert rows(page) == half and page.input_value("[name=max_gib]") == typed
     go(page, "task=street&platform=夜间+Nacht&time=runtime_ms")
     everything = rows(page)
     for key, typed in [("max_ms", "50-100"), ("max_ms", "1,500"), ("max_ms", "-1"), ("watts", "-3"), ("watts", "0")]:

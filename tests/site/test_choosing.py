@@ -49,7 +49,8 @@ def test_a_newcomers_time_limit_is_on_the_time_to_a_pose_over_all_estimators(vis
     table = pd.read_parquet(f"{folder}/downloads/configurations.parquet")
     table = table[(table.task == "euroc_v1_01") & (table.platform == platform) & (table.total_ms <= 20)]
     best, reference = (part.loc[part.auc_10.idxmax()] for part in (table, table[table.reference]))
-    assert page.url.endswith("max_total_ms=20") and rows(page, "[data-best]") == [tuple(best[KEY])]
+    assert page.evaluate("location.hash").endswith("max_total_ms=20")  # page.url follows only after a while
+    assert rows(page, "[data-best]") == [tuple(best[KEY])]
     assert not best.reference and "ms to a pose" in text(page, ".headline")
 
     pairs = pd.read_parquet(f"{folder}/downloads/pairs.parquet").query("task == 'euroc_v1_01'")
@@ -70,7 +71,8 @@ def test_an_old_link_limits_matching_only_and_a_click_moves_the_limit(visit, var
     seen = [set(rows(page))]
     for cost in ("total_ms", "frame_ms", "p95_ms"):
         page.check(f"[name=time][value={cost}]")
-        assert f"max_{cost}={most}" in page.url and page.url.count("max_") == 1
+        fragment = page.evaluate("location.hash")
+        assert f"max_{cost}={most}" in fragment and fragment.count("max_") == 1
         seen.append(set(rows(page)))
     costs = ("runtime_ms", "total_ms", "frame_ms", "p95_ms")
     assert seen == [keys(varied.table[varied.table[cost] <= most]) for cost in costs]

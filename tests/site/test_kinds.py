@@ -85,7 +85,7 @@ def test_degrees_and_pixels_are_never_mixed(visit, made):
     assert "sizes its images in another way" in text(page, "#notice")
     go(page, "task=hall&angle=5")
     page.check("[name=task][value=short]")
-    assert "angle" not in page.url and text(page, ".thresholds") == "1 px 3 px 5 px 10 px 20 px"
+    assert "angle" not in page.evaluate("location.hash") and text(page, ".thresholds") == "1 px 3 px 5 px 10 px 20 px"
     assert "px on the shorter side" in text(page, ".headline")
     page.get_by_text("Details and command").click()
     assert 'sizing="shortest"' in text(page, "#program") and "--sizing shortest" in text(page, ".needs")

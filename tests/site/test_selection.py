@@ -63,7 +63,7 @@ def test_controls_write_the_address_and_back_works(visit, tables):
     everything = page.evaluate(ROWS)
     page.locator("[name=max_ms]").press_sequentially("20.5")
     page.keyboard.press("Enter")
-    assert page.url.endswith("max_ms=20.5")
+    assert page.evaluate("location.hash").endswith("max_ms=20.5")
     assert sorted(page.evaluate(ROWS)) == expected(tables, "street", "desk", max_ms=20.5)
     page.get_by_label("Licence allows commercial use").check()
     assert {row[0] for row in page.evaluate(ROWS)} == {"classic"}
