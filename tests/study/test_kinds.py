@@ -71,7 +71,8 @@ def test_the_tables(study):
 def test_choosing_has_costs_and_never_mixes_units(study, capsys):
     best = matchbench.choose(study, "planes", angle=3).best
     assert best["auc"] > 99 and best["total_ms"] == best["runtime_ms"] + best["pose_ms"] > best["runtime_ms"]
-    assert "AUC@3 px" in printed(capsys, "choose", study, "--task", "planes", "--angle", 3)
+    said = printed(capsys, "choose", study, "--task", "planes", "--angle", 3)
+    assert "AUC@3 px" in said and "ms to a result" in said and "pose" not in said
     with pytest.raises(UserError, match="'walk' is scored in degrees and 'marked' in pixels"):
         matchbench.choose(study, ["marked", "walk"])
     with pytest.raises(UserError, match="--sizing longest and 'planes' with --sizing shortest"):

@@ -11,7 +11,7 @@ from matchbench.study.selection import Choice, Row, configuration_of
 from matchbench.study.statistics import WORKING_AUC
 
 COSTS = {  # a heading, and words with a place for the figure
-    "total_ms": ("To a pose, ms", "{} ms to a pose"),
+    "total_ms": ("To a {goal}, ms", "{} ms to a {goal}"),
     "runtime_ms": ("Matching, ms", "{} ms for matching"),
     "frame_ms": ("A frame, ms", "{} ms a frame"),
     "p95_ms": ("95%, ms", "{} ms at the 95th percentile"),
@@ -19,6 +19,7 @@ COSTS = {  # a heading, and words with a place for the figure
     "total_memory_gib": ("Total GiB", "{} GiB in total"),
     "energy_j": ("J", "{} J"),
 }
+GOALS = {"deg": "pose", "px": "result"}  # what the estimator finds, in a word that holds for all tasks of a unit
 ALWAYS_SHOWN = ("total_ms", "runtime_ms", "memory_gib", "energy_j")
 
 
@@ -36,7 +37,7 @@ def show_choice(choice: Choice, most_rows: int, first: Collection[Configuration]
     costs = [cost for cost in COSTS if cost in ALWAYS_SHOWN or cost in choice.limits.by_cost()]
     headers = ["#>", "Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(choice.angle, choice.unit)}>", "95%>"]
     cells = [[str(rank), *_cells(row, costs), _note(row, choice)] for rank, row in shown]
-    terminal.print(table([*headers, *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
+    terminal.print(table([*headers, *cost_headers(costs, choice.unit), "Note"], cells))
     if len(shown) < len(choice.fits):
         terminal.print(f"{counted(len(choice.fits) - len(shown), 'other row')} not shown.", style="dim")
 
@@ -52,14 +53,15 @@ def _answer(choice: Choice) -> list[str]:
         nearest = min(known, key=lambda row: max(row[c] / (most or 1e-9) for c, most in limited.items()), default=None)
         if nearest is None:
             return ["Nothing fits, since what these limits are on was not measured here."]
-        sentences.append(f"Nothing fits these limits. The nearest is {described(nearest, [*limited])}.")
+        sentences.append(f"Nothing fits these limits. The nearest is {described(nearest, [*limited], choice.unit)}.")
     elif choice.fits[0]["auc"] is None:
         sentences.append("Accuracy is not measured for what fits, so there is no best.")
     elif not best or best["auc"] < WORKING_AUC:
         sentences.append(f"Nothing{' that fits' * bool(limited)} really works: no AUC reaches {WORKING_AUC}.")
     else:
         time = "runtime_ms" if best["total_ms"] is None else "total_ms"
-        sentences.append(f"The most accurate{' that fits' * bool(limited)} is {described(best, [time, *limited])}.")
+        winner = described(best, [time, *limited], choice.unit)
+        sentences.append(f"The most accurate{' that fits' * bool(limited)} is {winner}.")
         if best["tuned"]:
             sentences.append(f"It was tuned on these pairs. On those held out, its AUC is {best['held_out_auc']:.1f}.")
         elif reference and reference is not best:
@@ -81,8 +83,13 @@ def name(row: Row) -> str:
     return f"{configuration_of(row)} with {row['estimator']}"
 
 
-def described(row: Row, costs: list[str]) -> str:
-    figures = [COSTS[cost][1].format(rounded_up(row[cost])) for cost in dict.fromkeys(costs) if row[cost] is not None]
+def cost_headers(costs: list[str], unit: str) -> list[str]:
+    return [f"{COSTS[cost][0].format(goal=GOALS[unit])}>" for cost in costs]
+
+
+def described(row: Row, costs: list[str], unit: str) -> str:
+    known = (cost for cost in dict.fromkeys(costs) if row[cost] is not None)
+    figures = [COSTS[cost][1].format(rounded_up(row[cost]), goal=GOALS[unit]) for cost in known]
     return f"{name(row)}: {', '.join([f'AUC {auc:.1f}' for auc in [row['auc']] if auc is not None] + figures)}"
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from matchbench.cli.choice_view import COSTS, described, name, rounded_up
+from matchbench.cli.choice_view import COSTS, GOALS, cost_headers, described, name, rounded_up
 from matchbench.cli.formatting import command_line, counted
 from matchbench.cli.tables import console, table
 from matchbench.geometry.kinds import auc_name
@@ -23,7 +23,7 @@ def show_tuning(tuning: Tuning) -> None:
         costs = [cost for cost in COSTS if cost in COLUMNS or cost in tuning.limits.by_cost()]
         headers = ["Matcher", "Pixels>", "Precision", "Estimator", f"{auc_name(tuning.angle, tuning.unit)}>"]
         cells = dict.fromkeys(_cells(row, costs, tuning) for row in sorted(rows, key=lambda row: row["total_ms"] or 0))
-        terminal.print(table([*headers, "Held out>", *(f"{COSTS[cost][0]}>" for cost in costs), "Note"], cells))
+        terminal.print(table([*headers, "Held out>", *cost_headers(costs, tuning.unit), "Note"], cells))
     if tuning.finished and (tuning.over_budget or tuning.open_references):
         left_out = (
             counted(tuning.open_references, "reference row") if tuning.open_references else "the slowest variants"
@@ -39,13 +39,15 @@ def _answer(tuning: Tuning) -> list[str]:
     if not best:
         if not tuning.finished:
             return ["There is no best so far."]
-        return [f"Of {tried}, none that fits finds a pose." if tuning.front else f"Of {tried}, none fits these limits."]
+        if tuning.front:
+            return [f"Of {tried}, none that fits finds a {GOALS[tuning.unit]}."]
+        return [f"Of {tried}, none fits these limits."]
     if not tuning.finished:
         return [
-            f"The best so far, of {tried}, is {described(best, ['total_ms', *limited])}.",
+            f"The best so far, of {tried}, is {described(best, ['total_ms', *limited], tuning.unit)}.",
             "These are estimates, on the pairs that picked it. The same command goes on, and measures it in full.",
         ]
-    sentences = [f"The best of {tried} is {described(best | {'auc': None}, ['total_ms', *limited])}."]
+    sentences = [f"The best of {tried} is {described(best | {'auc': None}, ['total_ms', *limited], tuning.unit)}."]
     for task, found in best["held_out"].items():
         where = f" of {task}" * (len(tuning.tasks) > 1)
         sentences.append(f"On {found['pairs']} held-out pairs{where}, its AUC is {found['auc']:.1f}.")
