@@ -176,3 +176,13 @@ def test_an_export_clears_what_a_killed_one_left(tmp_path):
     (tmp_path / ".export-killed" / "study").mkdir(parents=True)
     export(measured(tmp_path)[0].study.root, tmp_path / "public")
     assert not list(tmp_path.glob(".export-*"))
+
+
+def test_an_export_that_outgrows_a_csv_file_keeps_the_table_as_parquet(tmp_path, monkeypatch):
+    study, public = measured(tmp_path)[0].study.root, tmp_path / "public"
+    export(study, public)
+    monkeypatch.setattr("matchbench.study.tables.MAX_EXPORTED_CSV", (public / "tables/pairs.csv").stat().st_size - 1)
+    export(study, public)
+    merge([study], tmp_path / "working")
+    kept, all_files = ({path.name for path in (root / "tables").iterdir()} for root in (public, tmp_path / "working"))
+    assert all_files - kept == {"pairs.csv"} and verify(public)[1] == []

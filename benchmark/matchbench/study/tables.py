@@ -33,6 +33,7 @@ INTERVALS = [f"{name}_{end}" for end in ("low", "high") for name in AUCS]
 HELD_OUT = [f"held_out_{name}" for name in AUCS]
 PROVENANCE = ["reason", "dtypes", "network_size", "checkpoints", "libraries"]
 COUNTS = {"resolution", "pairs", "held_out_pairs", "valid_pairs", "threads"}
+MAX_EXPORTED_CSV = 5_000_000  # bytes; an export is kept in git, and Parquet holds the same in a quarter of that
 
 
 def configurations_table(results: Results, tasks: Collection[str]) -> pd.DataFrame:
@@ -163,6 +164,10 @@ def checksum_list(files: dict[str, bytes]) -> bytes:
 
 def write_tables(results: Results) -> dict[str, pd.DataFrame]:
     files = table_files(tables := build_tables(results, private=results.study.kind == "working"))
+    if results.study.kind == "export":
+        for name in [name for name, data in files.items() if name.endswith(".csv") and len(data) > MAX_EXPORTED_CSV]:
+            del files[name]
+            (results.study.root / "tables" / name).unlink(missing_ok=True)
     for name, data in {**files, "SHA256SUMS": checksum_list(files)}.items():
         path = results.study.root / "tables" / name
         if not path.is_file() or path.read_bytes() != data:
