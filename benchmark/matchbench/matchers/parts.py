@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
+from matchbench.extras import install_advice
 from matchbench.matchers.checkpoints import CheckpointSource
 from matchbench.matchers.interface import NATIVE, PRECISIONS, Image, Points, Settings, Shape, Size, no_points
 from matchbench.matchers.libraries import has
@@ -32,11 +33,9 @@ class Stack:
 
 
 OPENCV = Stack({"cv2": ()}, "OpenCV (pip install opencv-python-headless)", (NATIVE,))
-COLMAP = Stack({"pycolmap": ()}, "the colmap extra (pip install '.[colmap]' in matchbench's folder)", (NATIVE,))
+COLMAP = Stack({"pycolmap": ()}, install_advice("colmap"), (NATIVE,))
 KORNIA = Stack(
-    {"torch": (), "kornia": (0, 10)},
-    "the learned extra (pip install '.[learned]' in matchbench's folder, in an environment without vismatch)",
-    PRECISIONS,
+    {"torch": (), "kornia": (0, 10)}, f"{install_advice('learned')}, in an environment without vismatch", PRECISIONS
 )
 VISMATCH = Stack(
     {"torch": (), "torchvision": (), "vismatch": (1, 4)},

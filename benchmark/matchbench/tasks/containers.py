@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from matchbench.errors import UserError
+from matchbench.extras import install_advice
 
 
 class Container(Protocol):
@@ -53,7 +54,7 @@ def robot_library(name: str, use: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise UserError(f"Reading {use} needs the robot extra: pip install 'matchbench[robot]'.") from error
+        raise UserError(f"Reading {use} needs {install_advice('robot')}.") from error
 
 
 def write_image(path: Path, pixels: NDArray[Any], orientation: int | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from matchbench.extras import install_advice
 from matchbench.matchers.exported.runtimes import OnnxRuntime, OpenVino, Runtime, TensorRt
 from matchbench.matchers.parts import Stack
 from matchbench.matchers.settings import Setting
@@ -31,15 +32,10 @@ BACKENDS = {
     "onnxruntime": Backend(
         OnnxRuntime,
         "onnxruntime",
-        "the onnx extra (pip install '.[onnx]' in matchbench's folder), or onnxruntime-gpu",
+        f"{install_advice('onnx')}, or onnxruntime-gpu",
         {"cpu": ("fp32", "int8"), "cuda": ("fp32", "fp16")},
     ),
-    "openvino": Backend(
-        OpenVino,
-        "openvino",
-        "the openvino extra (pip install '.[openvino]' in matchbench's folder)",
-        {"cpu": ("fp32", "bf16", "int8")},
-    ),
+    "openvino": Backend(OpenVino, "openvino", install_advice("openvino"), {"cpu": ("fp32", "bf16", "int8")}),
     "tensorrt": Backend(TensorRt, "onnxruntime", "onnxruntime-gpu and TensorRT", {"cuda": ("fp32", "fp16")}),
 }
 SETTING = Setting(TORCH, "the library that runs the networks", choices=(TORCH, *BACKENDS))

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from matchbench.errors import Unsupported, UserError
+from matchbench.extras import install_advice
 from matchbench.files import digest, sha256_file
 from matchbench.matchers.builtin import BUILTINS
 from matchbench.matchers.checkpoints import cache_folder
@@ -37,8 +38,8 @@ def graph_folders(matcher: ResolvedMatcher, device: str, precision: str) -> list
         return list(matcher.deployed.graphs)
     if not all(map(has, EXPORTERS)):
         raise UserError(
-            f"{matcher.info.name} has to be exported, which needs the learned extra (pip install '.[learned]' in "
-            "matchbench's folder). Without it, name a folder that `matchbench deploy` wrote on another machine."
+            f"{matcher.info.name} has to be exported, which needs {install_advice('learned')}. "
+            "Without it, name a folder that `matchbench deploy` wrote on another machine."
         )
     folders = locations(matcher, precision)
     if not all(folder.is_dir() for folder in folders):
