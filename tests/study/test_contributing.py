@@ -1,11 +1,14 @@
 """`contribute`, and `merge` of the file that it writes."""
 
 import zipfile
+from itertools import product
 
 import pytest
 
+from made_up import Maker
 from matchbench import UserError, contribute, export, merge, verify
 from matchbench.records.configuration import Configuration
+from matchbench.study.contribution import new_rows
 from matchbench.study.results import load_results
 from matchbench.study.store import Study
 from studies import calls, make_study, published_text, run, table, write_matcher
@@ -46,6 +49,18 @@ def test_only_the_new_rows_travel_and_merge(tmp_path):
     with pytest.raises(UserError, match="nothing to send"):
         contribute(data, out, matchers=[matcher], minutes=0.01, **BOARD)
     assert len(calls(tmp_path)) < 5  # at most the stored pair that shows a hidden change
+
+
+@pytest.mark.parametrize(("published", "repeated"), [*product([False, True], repeat=2)])
+def test_a_repeated_timing_is_sent_only_to_replace_a_disturbed_one(tmp_path, published, repeated):
+    def timed(folder, disturbed):
+        make = Maker(tmp_path / folder)
+        slot = make.matcher("m"), 128, "native", make.platform("Board")
+        make.resources(make.task("t", pairs=8), *slot, runtime_ms=5, disturbed=disturbed)
+        return load_results(make.study)
+
+    sent = new_rows(timed("work", repeated), timed("data", published), "Board")
+    assert len(sent.rows) == (published and not repeated)
 
 
 def test_published_accuracy_is_not_measured_again_and_the_time_is_kept(tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from matchbench.archives import unpack
 from matchbench.errors import UserError
 from matchbench.files import replacing
 from matchbench.study.folder import LOCAL_FOLDERS, MARKER
+from matchbench.study.precedence import displaces
 from matchbench.study.previews import picture_paths
 from matchbench.study.reduction import private_tasks, reduced_copy
 from matchbench.study.results import Results
@@ -21,8 +22,10 @@ SENT = ("ok", "oom")  # other rows say more about an installation or the time al
 
 
 def new_rows(results: Results, published: Results, platform: str) -> Results:
-    known = {unit.key for unit in published.rows}
-    new = {u.key for u in results.rows if u.origin.platform == platform and u.status in SENT and u.key not in known}
+    """Those that `published` lacks or has a worse one of, such as a disturbed timing."""
+    known = {unit.key: unit for unit in published.rows}
+    sent = [unit for unit in results.rows if unit.origin.platform == platform and unit.status in SENT]
+    new = {unit.key for unit in sent if unit.key not in known or not displaces(known[unit.key], unit)}
     tasks = {unit.origin.task for unit in results.rows if unit.key in new}
     return replace(
         results,
