@@ -116,4 +116,6 @@ def import_(
         privacy = "private" if made.private else "a site will show its pictures; --private withholds them"
         size = f"{counted(len(made.pairs), 'pair')} of {counted(len(made.views), 'image')}"
         print(f"{outcome} {made.name}: {size} ({privacy}).")
-    print(f"Next:\n  {command_line('run', study, '--matchers', 'orb,sift')}")
+    tuning = command_line("tune", study, "--task", made.name, "--max-total-ms", 50)
+    print(f"To find the best pipeline within your limits:\n  {tuning}")
+    print(f"To measure matchers at their authors' settings:\n  {command_line('run', study, '--matchers', 'orb,sift')}")
