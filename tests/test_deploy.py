@@ -91,6 +91,14 @@ def test_a_board_without_torch_measures_the_folder_and_joins_the_desktops_accura
     assert row["runtime_ms"] > 0 and row["memory_gib"] < 0.15
 
 
+def test_a_board_times_the_estimator_of_the_folder(study, tmp_path):
+    matchbench.deploy("sift", tmp_path / "deployed", 128, estimator="usac@0.5px")
+    matchbench.export(study, bundle := tmp_path / "bundle", for_resources=True)
+    run_sweep(bundle, Sweep(matchers=[str(tmp_path / "deployed")], only="resources", quick=True, device="cpu"))
+    [row] = load_results(Study(bundle)).resources
+    assert "usac@0.5px" in row.measurement.pose_times
+
+
 def test_a_missing_back_end_costs_one_row(study, monkeypatch):
     exported("xfeat[backend=openvino]")
     monkeypatch.setattr(Stack, "installed", property(lambda stack: "openvino" not in stack.modules))

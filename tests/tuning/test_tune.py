@@ -6,11 +6,13 @@ import pytest
 
 import matchbench
 from matchbench import Limits, UserError, choose, tune, verify
+from matchbench.cli import tuning_view
 from matchbench.geometry.metrics import auc
 from matchbench.study.costs import Costs
 from matchbench.study.store import Study
 from matchbench.tuning.costing import Costing
 from matchbench.tuning.split import split_pairs
+from matchbench.tuning.verdict import Tuning
 from studies import Notes, calls, cli, make_study, table, write_matcher
 from tuning.made_up_matchers import EFFORT
 
@@ -68,6 +70,20 @@ def test_the_command_says_when_the_reference_row_is_as_good_or_nothing_fits(tmp_
         assert words in done.stdout
     done = cli("tune", study, *options, "--set", "effort=1", "--max-memory", "1MB", "--json")
     assert done.returncode == 3 and json.loads(done.stdout)["best"] is None
+
+
+@pytest.mark.parametrize(
+    ("spec", "precision", "flags", "warns"),
+    [
+        ("orb", "native", "--estimator usac", False),
+        ("xfeat[backend=onnxruntime]", "fp16", "--precision fp16 --estimator usac --device cuda", False),
+        ("xfeat", "mp", "--precision fp32 --estimator usac --device cuda", True),
+    ],
+)
+def test_the_deploy_command_for_a_winner_on_a_gpu(spec, precision, flags, warns):
+    best = {"spec": spec, "family": spec.split("[")[0], "resolution": 256, "precision": precision, "estimator": "usac"}
+    shown = tuning_view._usage(best, Tuning(["walk"], "desk", "cuda:1", 10, "deg", "longest", LIMITS, 1))
+    assert shown.endswith(f"--resolution 256 {flags} -o deployed") and ("another variant" in shown) == warns
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ def export(
     study: Annotated[Path, typer.Argument(help="The study's folder.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="STUDY", help="A new folder, or an export to update.")],
     for_resources: Annotated[
-        bool, typer.Option("--for-resources", help="No results, only each task's four resource pairs.")
+        bool, typer.Option("--for-resources", help="No results, only the pairs that are timed.")
     ] = False,
 ) -> None:
     """Make a small copy of a study, to publish or to carry to a board."""

@@ -7,6 +7,8 @@ from matchbench.cli.formatting import command_line, counted
 from matchbench.cli.tables import console, table
 from matchbench.geometry.kinds import auc_name
 from matchbench.matchers.builtin import DEPLOYABLE
+from matchbench.matchers.exported.backends import backends_for
+from matchbench.matchers.settings import split_variant
 from matchbench.study.selection import KEY, Row
 from matchbench.study.statistics import WORKING_AUC
 from matchbench.tuning.verdict import Tuning
@@ -87,11 +89,18 @@ def _cells(row: Row, costs: list[str], tuning: Tuning) -> tuple[str, ...]:
 def _usage(best: Row, tuning: Tuning) -> str:
     options = {key: best[key] for key in ("resolution", "precision", "estimator") if best[key] != "native"}
     options |= {"sizing": tuning.sizing} if tuning.sizing != "longest" else {}
+    device = tuning.device.partition(":")[0]  # the robot's GPU has another number
+    options |= {"device": device} if "precision" in options else {}
     arguments = ", ".join([json.dumps(best["spec"]), *(f"{key}={json.dumps(value)}" for key, value in options.items())])
-    flags = [word for key, value in options.items() for word in (f"--{key}", value)]
     usage = f"\nTo use it in Python:\n  pipeline = matchbench.load({arguments})"
     if best["family"] not in DEPLOYABLE:
         return (
             f"{usage}\n`matchbench deploy` cannot write this matcher as a folder, so a robot runs it in that way too."
         )
-    return f"{usage}\nTo take it to a robot:\n  {command_line('deploy', best['spec'], *flags, '-o', 'deployed')}"
+    purpose = "To take it to a robot"
+    if "precision" in options and "backend" not in split_variant(best["spec"])[1]:
+        purpose += " without torch, which makes it another variant with figures of its own"
+        if not backends_for(options["precision"], device):
+            options["precision"] = "fp32"
+    flags = [word for key, value in options.items() for word in (f"--{key}", value)]
+    return f"{usage}\n{purpose}:\n  {command_line('deploy', best['spec'], *flags, '-o', 'deployed')}"

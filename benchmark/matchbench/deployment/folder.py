@@ -14,7 +14,7 @@ from matchbench.geometry.camera import Sizing
 from matchbench.matchers import catalogue
 from matchbench.matchers.builtin import BUILTINS, DEPLOYABLE
 from matchbench.matchers.deployed import MANIFEST, PARTS, Deployment, graph_files, read_deployment
-from matchbench.matchers.exported.backends import BACKENDS, TORCH
+from matchbench.matchers.exported.backends import BACKENDS, TORCH, backends_for
 from matchbench.matchers.exported.cache import graph_folders
 from matchbench.matchers.exported.samples import sample_pair
 from matchbench.matchers.parts import OWN_CHECKPOINT
@@ -81,8 +81,7 @@ def _with_backend(spec: str, precision: str | None, device: str) -> str:
         raise UserError(f"{base} cannot be deployed. These can, with any settings: {', '.join(DEPLOYABLE)}.")
     if not BUILTINS[base].exported or typed.get("backend", TORCH) != TORCH:
         return spec
-    able = [name for name, backend in BACKENDS.items() if (precision or "fp32") in backend.precisions.get(device, ())]
-    if not able:
+    if not (able := backends_for(precision or "fp32", device)):
         raise UserError(f"No back end other than torch runs {precision} on {device}. Leave out --precision.")
     return join_variant(base, typed | {"backend": min(able, key=lambda name: not BACKENDS[name].stack.installed)})
 

@@ -243,10 +243,12 @@ class _Planner:
                 yield PoseWork(machine, row, untimed, matchers[slot])
 
     def _estimators(self, origin: Origin) -> list[Estimator]:
-        """The sweep's, and those that have scored this configuration and are installed here."""
-        scored = self.scored_by.get((origin.task, origin.configuration), ())
-        kind = self.context.tasks[origin.task].kind
-        return [each for each in kind.distinct((*self.sweep.estimators, *scored)) if each.name in self.installed]
+        """Of the sweep's, those that have scored this configuration and a deployed folder's, the installed ones."""
+        wanted = [*self.sweep.estimators, *self.scored_by.get((origin.task, origin.configuration), ())]
+        matcher = self.matchers.by_name.get(origin.matcher)
+        if matcher and matcher.deployed and matcher.deployed.estimator:
+            wanted.append(Estimator.read(matcher.deployed.estimator))
+        return [each for each in self.context.tasks[origin.task].kind.distinct(wanted) if each.name in self.installed]
 
     def _has_tail(self, task: Task) -> bool:
         paths, views = self.context.images[task.name], views_in(task, task.tail_pairs)

@@ -89,10 +89,10 @@ def tune(
     with begin_run(study, sweep, reporter or Reporter()) as context:
         names = task_names(context.results, sweep.tasks)
         context = replace(context, sweep=replace(sweep, tasks=names))
-        first = context.tasks[names[0]]
-        tuning = Tuning(names, context.machines[0].platform.name, angle, first.kind.unit, first.sizing, limits, tried=0)
+        first, machine = context.tasks[names[0]], context.machines[0]
+        tuning = Tuning(names, machine.platform.name, machine.device, angle, first.kind.unit, first.sizing, limits, 0)
         splits = _checked_splits(context, angle)
-        if limits.max_j is not None and not measures_energy(context.machines[0].platform):
+        if limits.max_j is not None and not measures_energy(machine.platform):
             context.reporter.note("This machine has no energy sensor, so nothing can be shown to meet --max-j.")
             return tuning
         return _run(context, _spaces(context, estimators is not None), tuning, splits, start_s, 60 * minutes, seed)

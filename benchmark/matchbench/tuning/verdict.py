@@ -30,6 +30,7 @@ class Tuning:
 
     tasks: list[str]
     platform: str
+    device: str
     angle: int
     unit: Unit
     sizing: Sizing  # which side the resolutions are of

@@ -39,3 +39,7 @@ BACKENDS = {
     "tensorrt": Backend(TensorRt, "onnxruntime", "onnxruntime-gpu and TensorRT", {"cuda": ("fp32", "fp16")}),
 }
 SETTING = Setting(TORCH, "the library that runs the networks", choices=(TORCH, *BACKENDS))
+
+
+def backends_for(precision: str, device: str) -> list[str]:
+    return [name for name, backend in BACKENDS.items() if precision in backend.precisions.get(device, ())]
