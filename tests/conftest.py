@@ -1,3 +1,4 @@
+import compileall
 import os
 import signal
 from pathlib import Path
@@ -13,6 +14,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure():
+    """The tests start many processes, and under PYTHONDONTWRITEBYTECODE each would compile the package again."""
+    for folder in ("benchmark", "site_src"):
+        compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=2)
 
 
 def _beside_checkout(name):

@@ -87,8 +87,9 @@ def test_the_command_treats_names_as_text(source, tmp_path, capsys, name):
     study = tmp_path / "my study's"
     with pytest.raises(SystemExit) as ended:
         main(["import", "pairs", str(source), "--study", str(study), "--task", name])
-    *_, check, result, _, following = capsys.readouterr().out.splitlines()
+    *_, check, result, _, tuning, _, following = capsys.readouterr().out.splitlines()
     assert not ended.value.code and check.startswith("Could not check") and result.startswith(f"Imported {name}: 1 ")
+    assert shlex.split(tuning)[:5] == ["matchbench", "tune", str(study), "--task", name]
     assert shlex.split(following)[:3] == ["matchbench", "run", str(study)]
     assert Study(study).task(name) and {path.name for path in tmp_path.iterdir()} == {"data", study.name}
 
