@@ -139,7 +139,7 @@
   async function drawViewer() {
     const turn = ++viewerDrawn;
     const scope = readScope({ defaultTask: pictured });
-    if (!hasData([...mainFiles(scope), moreFile(scope)])) return;
+    if (!hasData(scope, [...mainFiles(scope), moreFile(scope)])) return;
     const { task, angle } = scope;
     const all = configurations(scope);
     const scored = all.filter((row) => row.auc != null).sort(byAccuracy);
@@ -161,7 +161,7 @@
     if (shown.task !== task) $("#all-pairs").open = task.pictures === "withheld";
     shown = { task, pair, examples };
     $("#viewer").hidden = false;
-    drawControls(scope, scored, rows, (row) => task.pictures !== "withheld" && !data.scores[row.scores].drawn.includes(pair));
+    drawControls(scope, scored, rows, ({ scores }) => Boolean(data.scores[scores].points) && !data.scores[scores].drawn.includes(pair));
     drawStrip(results[0], data.shared, scope, pair);
     drawPairList(data, results[0], results[1], pair, scope);
     fill($("#pair-title"), `Pair ${pair} `, small(data.pairs[pair][2]), " ", task.rendered && tag("Rendered"));

@@ -48,7 +48,7 @@
     if (shownState !== `${state}`) $("#details").close(); // it described the previous view
     shownState = `${state}`;
     const scope = readScope({ wide: true });
-    if (!hasData(neededFiles(scope))) return;
+    if (!hasData(scope, neededFiles(scope))) return;
     const moved = choice?.scope.task !== scope.task;
     choice = choose(scope, state);
     const { line, parts } = answer(choice);

@@ -47,9 +47,9 @@
   async function drawResults() {
     const turn = ++resultsDrawn;
     const scope = readScope({ takesAll: true });
-    if (!hasData(neededFiles(scope))) return;
+    if (!hasData(scope, neededFiles(scope))) return;
     const all = configurations(scope);
-    if (!hasData(all.filter((row) => row.auc != null).map(errorsFile))) return;
+    if (!hasData(scope, all.filter((row) => row.auc != null).map(errorsFile))) return;
     const scored = all.filter((row) => row.auc != null && !cannotRun(row));
     const resolutions = distinct(scored.map((row) => row.resolution)).sort(ascending);
     const curves = pick(scope.problems, "curves", resolutions, null);

@@ -69,9 +69,10 @@ const State = (() => {
   const isOn = (key) => ![null, "", "0", "false"].includes(state.get(key));
 
   /** Whether this data is here. Until it is, the figures of the previous view are hidden; then the page is drawn again. */
-  function hasData(addresses) {
+  function hasData(scope, addresses) {
     const here = ready(addresses, draw);
     form.ariaBusy = here ? null : "true";
+    if (!here) setControls("[name=task], [name=platform]", { task: scope.tasks.map(({ name }) => name), platform: scope.platform.name });
     return here;
   }
 
@@ -96,14 +97,17 @@ const State = (() => {
     for (const radio of $$("[name=angle]")) radio.parentElement.hidden = !thresholds.includes(Number(radio.value));
   }
 
-  /** Sets every menu, radio button and checkbox. `values` are those that the page worked out, defaults included. */
-  function showState(scope, values) {
-    const known = { ...scopeValues(scope), ...values };
-    for (const control of $$("[name]:not([type=text])", form)) {
+  function setControls(selector, known) {
+    for (const control of $$(selector, form)) {
       const chosen = control.name in known ? [known[control.name]].flat().map(String) : state.getAll(control.name);
       if (control.matches("select")) control.value = chosen[0];
       else control.checked = chosen.includes(control.value) !== control.classList.contains("inverted");
     }
+  }
+
+  /** Sets every menu, radio button and checkbox. `values` are those that the page worked out, defaults included. */
+  function showState(scope, values) {
+    setControls("[name]:not([type=text])", { ...scopeValues(scope), ...values });
     updateMenu(state);
     say($("#notice"), scope.problems.join(" "));
     const about = JSON.stringify([scope.platform.name, ...scope.tasks.map(({ name }) => name)]);

@@ -102,6 +102,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
         small = [picture(CARD_PX, chosen.view0), picture(CARD_PX, chosen.view1)]
         held = {view for view, name in (*pictures.items(), (chosen.view0, small[0]), (chosen.view1, small[1])) if name}
 
+    drawable = not isinstance(task.reference, Withheld)  # as a private task's is
     data = {
         "whole": whole,
         "shared": _shared_pairs([kept for kept in drawn.values() if kept], len(task.pairs)),
@@ -110,7 +111,7 @@ def write_task(site: SiteWriter, results: Results, task: Task, pool: Executor) -
         "groupings": by_group(results, task, units),
         "scores": {
             index: _pair_results(unit)
-            | {"points": None if task.private else files[index], "drawn": drawn.get(files[index], [])}
+            | {"points": files[index] if drawable else None, "drawn": drawn.get(files[index], [])}
             for index, unit in units.items()
         },
     }

@@ -218,17 +218,18 @@ def test_a_withheld_tasks_details_say_what_is_needed_first_and_why_there_are_no_
 
 def test_real_tasks_come_before_rendered_ones(visit, published):
     tasks = visit("index", base=published).locator("[name=task]").evaluate_all("all => all.map((card) => card.value)")
-    assert [task.startswith("rendered") for task in tasks] == [False] * 4 + [True] * 2
+    assert [task.startswith("rendered") for task in tasks] == [False] * 7 + [True] * 2
 
 
 def test_back_closes_the_dialog_and_shows_the_chosen_card(visit, published):
     page = visit("index", {"task": "rendered-viewpoint"}, published, phone=True)
+    page.wait_for_selector(".headline")
     page.locator("[name=task]").first.tap()
     page.get_by_text("Details and command").tap()
     page.go_back()
-    page.wait_for_selector("[name=task][value=rendered-viewpoint]:checked")
-    card = page.locator(".card:has(:checked)").bounding_box()
-    assert page.locator("dialog").is_hidden() and 0 <= card["x"] <= 390 - card["width"]
+    page.wait_for_selector("dialog", state="hidden")
+    card = page.locator(".card:has([value=rendered-viewpoint]:checked)").bounding_box()
+    assert 0 <= card["x"] <= 390 - card["width"]
 
 
 def test_a_slowly_typed_number_is_one_step_of_history(visit):

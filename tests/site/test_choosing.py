@@ -170,6 +170,8 @@ def test_figures_that_fail_to_load_leave_no_old_answer_in_view(visit, varied, tm
     page.check("[name=task][value=road]")
     page.wait_for_selector("#notice:has-text('did not load')")
     assert page.is_hidden("#answer") and page.is_hidden("#fitting")
+    page.reload()  # so the figures never arrive
+    assert page.is_checked("[name=task][value=road]")
 
 
 def test_the_critical_value_repeats_the_step_down_test_and_is_stricter_for_many(monkeypatch):

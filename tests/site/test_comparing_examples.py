@@ -65,6 +65,13 @@ def test_the_published_study_opens_on_a_pair_that_every_configuration_has(visit,
     assert "not kept" not in page.text_content("[name=beside]")
 
 
+def test_a_data_set_that_was_not_downloaded_is_not_said_to_lack_correspondences(visit, published):
+    page = visit("examples", {"task": "buddha"}, published)
+    page.wait_for_selector("#show .tiles dd")
+    shown = page.text_content("form")
+    assert "were not on the machine" in shown and "not kept" not in shown and "did not keep" not in shown
+
+
 def test_changing_the_configuration_keeps_the_pair(visit):
     page = ready(visit("examples", DESK))
     pair = page.inner_text("#pair-title")

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +11,22 @@ import pandas as pd
 import pytest
 
 from made_up import Maker
-from matchbench import Limits, UserError, choose, compare
+from matchbench import Limits, UserError, choose, compare, read_tables
 from matchbench.records.measurement import PairReadings
 from matchbench.study.selection import select
-from studies import cli, table
+from studies import cli
 
 DATA = Path(__file__).parents[2] / "data"
 KEY = ["matcher", "resolution", "precision", "estimator"]
 
 
+@cache
+def published_tables():
+    return read_tables(DATA)
+
+
 def on_cpu(name):
-    return table(DATA, name).query("platform == 'Cloud VM, 2 AMD EPYC cores'").reset_index(drop=True)
+    return published_tables()[name].query("platform == 'Cloud VM, 2 AMD EPYC cores'").reset_index(drop=True)
 
 
 def test_the_configurations_table_has_the_other_tables_figures():
@@ -34,12 +40,14 @@ def test_the_configurations_table_has_the_other_tables_figures():
 def test_the_selection_agrees_with_pandas_on_seeded_views():
     rows, random, winners = on_cpu("configurations"), np.random.default_rng(0), set()
     for _ in range(100):
-        tasks = random.choice(rows.task.unique(), random.integers(1, 4), replace=False).tolist()
+        alike = rows[rows.unit == random.choice(["deg", "deg", "px"])].task.unique()
+        tasks = [*dict.fromkeys(random.choice(alike, random.integers(1, 4)).tolist())]
         rank_by, angle = random.choice(["worst", "mean"]), random.choice([5, 10, 20])
         most_ms, most_gib = np.exp(random.uniform((2, -2.5), (7, 0.5)))
         each = rows[rows.task.isin(tasks)].groupby(KEY)
         auc = each[f"auc_{angle}"].agg("min" if rank_by == "worst" else "mean")
-        expected = auc[(each.total_ms.max() <= most_ms) & (each.memory_gib.max() <= most_gib)]
+        measured = each.total_ms.count() == len(tasks)
+        expected = auc[measured & (each.total_ms.max() <= most_ms) & (each.memory_gib.max() <= most_gib)]
         choice = select(rows, tasks, rows.platform[0], Limits(max_total_ms=most_ms, max_gib=most_gib), angle, rank_by)
         assert {tuple(row[key] for key in KEY): row["auc"] for row in choice.fits} == pytest.approx(expected.to_dict())
         if choice.best:
@@ -109,9 +117,9 @@ def test_a_gate_with_nothing_to_judge_does_not_pass(tmp_path):
 def test_each_matcher_against_a_baseline():
     found = pd.DataFrame(map(vars, compare(DATA, baseline="sift").differences))
     found = found[found.precision != "fp16"]  # only the GPU has it
-    auc = on_cpu("accuracy").set_index(["task", "resolution", "estimator", "matcher"]).auc_10.unstack()
-    expected = auc.sub(auc.pop("sift"), axis=0).stack().to_dict()
-    assert found.set_index(["task", "resolution", "estimator", "matcher"]).auc_change.to_dict() == pytest.approx(
-        expected
-    )
+    rows = on_cpu("accuracy")
+    rows = rows[rows.matcher != "sift"].merge(rows[rows.matcher == "sift"], on=["task", "resolution", "estimator"])
+    rows = rows.set_index(["task", "matcher_x", "resolution", "precision_x", "estimator"])
+    expected = (rows.auc_10_x - rows.auc_10_y).to_dict()
+    assert found.set_index(["task", *KEY]).auc_change.to_dict() == pytest.approx(expected)
     assert "against sift" in cli("compare", DATA, "--baseline", "sift").stdout
