@@ -91,6 +91,14 @@ def test_a_board_without_torch_measures_the_folder_and_joins_the_desktops_accura
     assert row["runtime_ms"] > 0 and row["memory_gib"] < 0.15
 
 
+def test_the_script_ends_quietly_when_its_reader_does(tmp_path):
+    matchbench.deploy("orb", tmp_path, 480)
+    command = [sys.executable, tmp_path / "match.py", *tmp_path.glob("sample/*.png")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as script:
+        script.stdout.close()
+        assert script.stderr.read() == b""
+
+
 def test_a_board_times_the_estimator_of_the_folder(study, tmp_path):
     matchbench.deploy("sift", tmp_path / "deployed", 128, estimator="usac@0.5px")
     matchbench.export(study, bundle := tmp_path / "bundle", for_resources=True)

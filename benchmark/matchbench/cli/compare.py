@@ -36,6 +36,8 @@ def compare(
         print(json.dumps({"passed": found.passed, **asdict(found)}))
     else:
         _show(found, angle, baseline or "the old study")
+        if found.passed and (max_auc_drop, max_slowdown) != (None, None):
+            print("No limit is broken.")
     if not found.passed:
         raise typer.Exit(LIMIT_BROKEN)
 
@@ -66,10 +68,10 @@ def _cells(d: "Difference") -> list[str]:
         *(d.matcher, str(d.resolution), d.precision, d.estimator),
         *(
             shown(d.auc, "{:.1f}"),
-            shown(d.auc_change, "{:+.1f}"),
-            shown(d.low, "{:+.1f}") + shown(d.high, " to {:+.1f}"),
+            shown(d.auc_change, "{:+z.1f}"),
+            shown(d.low, "{:+z.1f}") + shown(d.high, " to {:+z.1f}"),
         ),
         *(shown(d.won, "{}"), shown(d.lost, "{}")),
-        *(shown(d.cost_change_percent[cost], "{:+.0f}%") for cost in COSTS),
+        *(shown(d.cost_change_percent[cost], "{:+z.0f}%") for cost in COSTS),
         d.status * (d.status != "ok"),
     ]

@@ -26,7 +26,7 @@ def deploy(
 
     made = folder.deploy(matcher, out, resolution, precision, estimator, device, weights, cast(Sizing, sizing))
     megabytes = sum((out / name).stat().st_size for name in made.files) / 1e6
-    print(f"{out} holds {made.matcher} at {made.resolution} px in {made.precision}, {megabytes:.1f} MB. Next:")
+    print(f"{out} holds {made.matcher} at {made.resolution} px ({made.precision}), {megabytes:.1f} MB. Next:")
     print(f"  pip install -r {shlex.quote(str(out / 'requirements.txt'))}")
     print(f"  python {shlex.quote(str(out / 'match.py'))}")
     print(f"To measure it on a machine without torch:\n  {command_line('run', 'STUDY', '--matchers', out.absolute())}")

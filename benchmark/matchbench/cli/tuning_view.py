@@ -55,7 +55,7 @@ def _answer(tuning: Tuning) -> list[str]:
         sentences.append(f"On {found['pairs']} held-out pairs{where}, its AUC is {found['auc']:.1f}.")
         if reference and name(reference) != name(best):
             sentences.append(
-                f"That is {found['difference']:+.1f} points ({found['low']:+.1f} to {found['high']:+.1f}) from the "
+                f"That is {found['difference']:+z.1f} points ({found['low']:+z.1f} to {found['high']:+z.1f}) from the "
                 f"best reference row{' that fits' * bool(limited)}, {name(reference)}."
             )
     if not reference:

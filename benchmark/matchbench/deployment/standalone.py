@@ -1,6 +1,7 @@
 """What a deployed script adds to the measured code. It is copied into the script, and runs only there."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -56,6 +57,8 @@ def main(load: Callable[[str], Pipeline], device: str) -> None:
     except (UserError, OSError) as error:
         sys.exit(str(error))
     if options.images:
+        if sys.platform != "win32":
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `| head` ends it quietly
         return write_matches(sys.stdout, found)
     expected = np.loadtxt(HERE / SAMPLE[2], delimiter=",", skiprows=1, ndmin=2)
     same = sum(bool((np.abs(found - row).max(axis=1) < 0.1).any()) for row in expected)
