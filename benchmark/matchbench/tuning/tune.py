@@ -156,7 +156,7 @@ def _run(
     def show_progress(what: str = "") -> None:
         nonlocal shown_s, saved_s
         now_s, leader = time.monotonic(), search.standings.leader
-        best = leader and f"Best so far: AUC {leader.auc:.1f} in {leader.ms:.3g} ms, {search.name(leader)}"
+        best = leader and f"Best so far: AUC {leader.auc:.1f} in {leader.ms:,.1f} ms, {search.name(leader)}"
         reporter.working_on(what or best or "")
         reporter.advance(min(now_s, end_s) - min(shown_s, end_s))
         shown_s = now_s
