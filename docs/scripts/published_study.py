@@ -28,6 +28,7 @@ ESTIMATORS = "opencv,usac,magsac,poselib"
 MAX_BYTES = 25e6
 
 DATASETS = {"wxbs": None, "roadscene": 60, "buddha": None}  # pairs, where not all
+TITLES = {"wxbs": "WxBS: night and seasons", "roadscene": "RoadScene: visible to thermal"}
 FIRST_TASKS = ["strecha", "euroc_v1_01", "sthereo_thermal14", "metu_vistir", "rendered-viewpoint", "rendered-day-night"]
 # The reference rows of up to half a second. Costlier ones keep what data/ has for them.
 REFERENCE = {
@@ -111,7 +112,7 @@ def import_tasks(photographs: Path, datasets: Path | None, study: Path) -> None:
             matchbench.import_task(form, source, study, name, options, private=True, notify=print, **about)
     for name, pairs in DATASETS.items():
         options = matchbench.Options(images=datasets and datasets / name, pairs=pairs)
-        matchbench.import_task("dataset", name, study, name, options, notify=print)
+        matchbench.import_task("dataset", name, study, name, options, title=TITLES.get(name), notify=print)
 
 
 def sweep(tasks: Iterable[str], matchers: str, resolutions: list[int], **options: object) -> matchbench.Sweep:
