@@ -40,6 +40,7 @@ def start(study, matcher):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_worker_and_resumes_in_mid_task(tmp_path, twins, name):
     study, matcher, calm = twins
     (tmp_path / "hold").touch()
@@ -57,6 +58,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_in_mid_task(tmp_path, twins,
     assert same_tables(study, calm)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, twins, monkeypatch):
     empty, matcher, calm = twins
     for writes in (0, 2, 3, 4, 5, 8):  # the matcher's record, correspondences, scores, matches, and two tables

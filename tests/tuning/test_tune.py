@@ -26,6 +26,7 @@ class Interrupting(Notes):
             raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 def test_a_search_that_is_stopped_goes_on_to_the_best_that_fits(tmp_path):
     study, matcher = make_study(tmp_path, pairs=30), write_matcher(tmp_path, EFFORT)
     with pytest.raises(KeyboardInterrupt) as stopped:
@@ -53,6 +54,7 @@ def test_a_search_that_is_stopped_goes_on_to_the_best_that_fits(tmp_path):
     assert matchbench.load(best["spec"], resolution=best["resolution"], estimator=best["estimator"])
 
 
+@pytest.mark.slow
 def test_a_finalist_that_misses_the_limit_when_measured_gives_way(tmp_path, monkeypatch):
     monkeypatch.setattr(Costing, "times", lambda *arguments, **options: Costs(1, 1, 2, 2, 2))
     study, matcher = make_study(tmp_path, pairs=20), write_matcher(tmp_path, EFFORT)
@@ -61,6 +63,7 @@ def test_a_finalist_that_misses_the_limit_when_measured_gives_way(tmp_path, monk
     assert table(study, "configurations").set_index("matcher").runtime_ms["mine[effort=150]"] > 100
 
 
+@pytest.mark.slow
 def test_the_command_says_when_the_reference_row_is_as_good_or_nothing_fits(tmp_path):
     study, matcher = make_study(tmp_path, pairs=20), write_matcher(tmp_path, EFFORT)
     options = "--matchers", matcher, "--resolutions", "128", "--estimator", "opencv", "--quick", "--device", "cpu"
