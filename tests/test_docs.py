@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from PIL import Image
 
 from matchbench import verify
+from matchbench.extras import EXTRAS
 from matchbench.tasks.scenes import build_scene, look_at
 from studies import cli, make_study, table
 from tasks.sources import VIEW, pair_fields, tum_row, write_rows
@@ -77,6 +79,7 @@ def recording(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_on_your_own_images_and_then_publishing(tmp_path, follow, recording):
     shutil.copytree(recording, tmp_path, dirs_exist_ok=True)
     follow("README.md")
@@ -94,6 +97,7 @@ def test_the_python_example(tmp_path, recording, monkeypatch):
     assert verify("site")[1] == []
 
 
+@pytest.mark.slow
 def test_a_desktop_and_a_board(tmp_path, follow):
     study = make_study(tmp_path)
     follow("docs/several-machines.md")
@@ -101,6 +105,7 @@ def test_a_desktop_and_a_board(tmp_path, follow):
     assert len(table(study, "accuracy")) == 2
 
 
+@pytest.mark.slow
 def test_submitting_to_the_published_study(tmp_path, follow):
     before = {name: table(ROOT / "data", name) for name in ("accuracy", "resources")}
     shutil.copytree(ROOT / "data", tmp_path / "data")
@@ -123,6 +128,7 @@ def test_build_py_makes_the_published_site(tmp_path):
     assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) < 25e6
 
 
+@pytest.mark.slow
 def test_the_demo_separates_matchers_and_resolutions(tmp_path):
     done = cli("demo", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -146,6 +152,12 @@ def test_every_link_between_pages_leads_somewhere():
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {file}#{anchor}"
 
 
-def test_the_tables_of_matchers_and_settings_are_the_codes():
-    page = (ROOT / "docs/matchers.md").read_text("utf-8")
-    assert runpy.run_path(ROOT / "docs/scripts/settings_tables.py")["updated"](page) == page
+def test_messages_ask_for_what_the_extras_install():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
+    assert {name: [*libraries] for name, libraries in EXTRAS.items()} == {name: declared[name] for name in EXTRAS}
+
+
+def test_the_generated_tables_follow_the_code_and_the_published_study():
+    script = runpy.run_path(ROOT / "docs/scripts/tables.py")
+    for page in script["TABLES"]:
+        assert script["updated"](page) == (ROOT / page).read_text("utf-8"), "run docs/scripts/tables.py"

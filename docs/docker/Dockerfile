@@ -1,5 +1,5 @@
 # matchbench on NVIDIA's PyTorch image, with OpenCV and COLMAP built for CUDA.
-# This file has not been built or run. From the top of the checkout:
+# See docs/verified.md before you rely on it. From the top of the checkout:
 #
 #   docker build -f docs/docker/Dockerfile --build-arg CUDA_ARCH=12.0 -t matchbench .
 #
