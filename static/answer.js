@@ -106,12 +106,12 @@ const Answer = (() => {
   }
 
   /** A search flatters its winner, so only the held-out pairs can show that it is ahead. */
-  function heldOut({ scope }, row) {
+  function heldOut({ scope, fitting }, row) {
     if (!row.held_out) return null;
     const { auc, pairs, shares_images, reference, difference, low, high } = row.held_out;
     const tunedOn = row.parts ? taskNames(row.parts.filter((part) => part.held_out).map(({ task }) => task)) : "this task";
     const which = row.parts ? "the pairs held out there" : `the ${plural(pairs, "held-out pair")}`;
-    const rival = difference != null && configurations({ ...scope, estimator: study.reference_estimator }).find(({ id }) => id === reference.join("/"));
+    const rival = difference != null && fitting.find((other) => other.reference && other.id === reference.join("/")); // one that does not fit is no rival
     const gap = rival && `${signed(difference, 1)} points, 95% interval ${signed(low, 1)} to ${signed(high, 1)}`;
     return el("p", { class: "aside", id: "held-out" },
       `It was tuned on ${tunedOn}, which flatters it. On ${which} its ${aucName(scope)} is ${percent(auc)}`,

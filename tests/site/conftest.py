@@ -102,6 +102,8 @@ def visit(browser, idle_tabs, site):
             page.on(event, listener)
             tidy.callback(page.remove_listener, event, listener)
         page.goto(f"{base}/{name}.html#{urlencode(fragment, doseq=True)}")
+        if not lost:
+            page.wait_for_selector("[aria-busy]", state="detached")  # a large site loads its figures on demand
         return page
 
     with ExitStack() as tidy:

@@ -203,6 +203,7 @@ def test_a_rendered_rows_commands_work_in_an_empty_folder(visit, published, tmp_
 def test_a_withheld_tasks_details_say_what_is_needed_first_and_why_there_are_no_pictures(visit, published):
     page = visit("index", {"task": "strecha", "estimator": "poselib"}, published)
     page.click("[data-matcher=xfeat][data-resolution='128'][data-precision=fp32] button")
+    page.wait_for_selector("#commands")
     details = text(page, "dialog")
     for words in (
         "Strecha: buildings",
@@ -216,6 +217,11 @@ def test_a_withheld_tasks_details_say_what_is_needed_first_and_why_there_are_no_
     assert page.get_by_text("See its matches").count() == 0
 
 
+def test_a_tuned_row_is_not_set_against_a_row_beyond_the_limits(visit, published):
+    page = visit("index", {"task": "euroc_v1_01", "max_total_ms": 5}, published)
+    assert "reference row" not in text(page, "#held-out") and "under the reference protocol" in text(page, "#gain")
+
+
 def test_real_tasks_come_before_rendered_ones(visit, published):
     tasks = visit("index", base=published).locator("[name=task]").evaluate_all("all => all.map((card) => card.value)")
     assert [task.startswith("rendered") for task in tasks] == [False] * 7 + [True] * 2
@@ -223,7 +229,6 @@ def test_real_tasks_come_before_rendered_ones(visit, published):
 
 def test_back_closes_the_dialog_and_shows_the_chosen_card(visit, published):
     page = visit("index", {"task": "rendered-viewpoint"}, published, phone=True)
-    page.wait_for_selector(".headline")
     page.locator("[name=task]").first.tap()
     page.get_by_text("Details and command").tap()
     page.go_back()

@@ -45,11 +45,12 @@ def test_a_newcomers_time_limit_is_on_the_time_to_a_pose_over_all_estimators(vis
     page = visit("index", {"task": "euroc_v1_01"}, published, phone=True)
     platform = page.input_value("[name=platform]")
     page.locator(".limit:visible [type=text]").first.tap()
-    page.keyboard.type("20\n")
+    page.keyboard.type("200\n")
+    page.wait_for_selector("[aria-busy]", state="detached")
     table = pd.read_parquet(f"{folder}/downloads/configurations.parquet")
-    table = table[(table.task == "euroc_v1_01") & (table.platform == platform) & (table.total_ms <= 20)]
+    table = table[(table.task == "euroc_v1_01") & (table.platform == platform) & (table.total_ms <= 200)]
     best, reference = (part.loc[part.auc_10.idxmax()] for part in (table, table[table.reference]))
-    assert page.evaluate("location.hash").endswith("max_total_ms=20")  # page.url follows only after a while
+    assert page.evaluate("location.hash").endswith("max_total_ms=200")  # page.url follows only after a while
     assert rows(page, "[data-best]") == [tuple(best[KEY])]
     assert not best.reference and "ms to a pose" in text(page, ".headline")
 
