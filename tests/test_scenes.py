@@ -13,6 +13,7 @@ from matchbench.tasks.scenes.demo_tasks import take_picture
 from matchbench.tasks.scenes.surfaces import Builder, Texture
 from matchbench.tasks.scenes.views import VIEWPOINTS
 
+pytestmark = pytest.mark.slow
 CAMERA = Camera(241, 160, fx=190, fy=205, cx=113.3, cy=84.6)  # odd, off-centre and with oblong pixels
 BLACK, WHITE = (Texture(np.full((8, 8, 3), level, np.uint8)) for level in (0, 255))
 

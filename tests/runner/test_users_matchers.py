@@ -12,6 +12,7 @@ import pytest
 from matchbench import Sweep, UserError, build_site, merge, plan_sweep
 from studies import ORACLE, Notes, alive, cli, command, make_study, run, same_tables, table, wait_until, write_matcher
 
+pytestmark = pytest.mark.slow
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
 
 
