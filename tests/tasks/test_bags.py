@@ -321,7 +321,7 @@ def test_a_cut_off_bag_is_named_and_leaves_the_study_as_it_was(tmp_path, storage
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     path = written(tmp_path, camera)
     monkeypatch.setitem(sys.modules, "rosbags.typesys", None)
-    with pytest.raises(UserError, match=r"matchbench\[robot\]"):
+    with pytest.raises(UserError, match=r"robot extra \(pip install .rosbags"):
         imported("bag", path)
 
 

@@ -73,7 +73,7 @@ class Video:
     def _frames(self, names: Collection[str]) -> Iterator[tuple[str, Any]]:
         wanted = {self._stamps[name]: name for name in names}
         with self._opened() as stream:
-            stream.thread_count = 1
+            stream.codec_context.thread_count = 1
             frames: Iterator[Any] = iter(())
             reached = None
             for stamp in sorted(wanted):
