@@ -15,6 +15,11 @@ def command_line(*arguments: object) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
+def tune_command(study: Path, task: str) -> str:
+    """The search that other commands suggest as a next step."""
+    return command_line("tune", study, "--task", task, "--max-total-ms", 50)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from matchbench.cli.formatting import command_line, counted
+from matchbench.cli.formatting import command_line, counted, tune_command
 from matchbench.tasks.formats import FORMATS
 
 
@@ -116,6 +116,5 @@ def import_(
         privacy = "private" if made.private else "a site will show its pictures; --private withholds them"
         size = f"{counted(len(made.pairs), 'pair')} of {counted(len(made.views), 'image')}"
         print(f"{outcome} {made.name}: {size} ({privacy}).")
-    tuning = command_line("tune", study, "--task", made.name, "--max-total-ms", 50)
-    print(f"To find the best pipeline within your limits:\n  {tuning}")
+    print(f"To find the best pipeline within your limits:\n  {tune_command(study, made.name)}")
     print(f"To measure matchers at their authors' settings:\n  {command_line('run', study, '--matchers', 'orb,sift')}")

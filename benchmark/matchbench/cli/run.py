@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from matchbench.cli import sweep_options as shared
-from matchbench.cli.formatting import command_line
+from matchbench.cli.formatting import command_line, tune_command
 
 
 def run(
@@ -75,7 +75,7 @@ def run(
     with TerminalReporter() as reporter:
         outcome = run_sweep(study, sweep, reporter)
     show_outcome(outcome)
-    tuning = command_line("tune", study, "--task", next(iter(outcome.plan.context.tasks)), "--max-total-ms", 50)
+    tuning = tune_command(study, next(iter(outcome.plan.context.tasks)))
     print(f"\nThe tables are in {study / 'tables'}. To search for better settings within your limits:\n  {tuning}")
     print(f"To see it all as a site:\n  {command_line('site', study, '-o', 'site')}", flush=True)
     raise_failures(outcome)
